@@ -1,0 +1,35 @@
+cmake_minimum_required(VERSION 3.15...4.0)
+project(tensorio VERSION 0.1.0 LANGUAGES C)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+include(GNUInstallDirs)
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_library(tensorio ${sources})
+add_library(tensorio::tensorio ALIAS tensorio)
+set_target_properties(tensorio PROPERTIES C_STANDARD 11 C_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON)
+target_include_directories(tensorio PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+if(UNIX)
+  target_link_libraries(tensorio PUBLIC m)
+endif()
+
+if(SKBUILD)
+  find_package(Python REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
+  set_target_properties(tensorio PROPERTIES C_VISIBILITY_PRESET hidden)
+  add_custom_command(OUTPUT core.c DEPENDS tensorio.h generate_binding.py
+    COMMAND Python::Interpreter ${PROJECT_SOURCE_DIR}/generate_binding.py core.c)
+  if(SKBUILD_SABI_VERSION)
+    set(stable_abi USE_SABI ${SKBUILD_SABI_VERSION})
+  endif()
+  python_add_library(core MODULE WITH_SOABI ${stable_abi} ${PROJECT_BINARY_DIR}/core.c)
+  target_link_libraries(core PRIVATE tensorio)
+  # Outside the package, so that Python started in a checkout finds it beside the source folder too.
+  install(TARGETS core DESTINATION _tensorio)
+else()
+  install(TARGETS tensorio EXPORT tensorio)
+  install(FILES tensorio.h TYPE INCLUDE)
+  install(EXPORT tensorio FILE tensorioConfig.cmake NAMESPACE tensorio:: DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/tensorio)
+endif()

@@ -1,0 +1,5 @@
+#include "kernels.h"
+
+#include "simd/scalar.h"
+#define KERNELS tio_kernels_scalar
+#include "kernels/all.h"

@@ -1,0 +1,99 @@
+/* The kernels' interface. Each instruction set exports one table of them. Kernels check nothing. */
+#ifndef TIO_KERNELS_H
+#define TIO_KERNELS_H
+
+#include "loops.h"
+
+#if defined(__GNUC__) && defined(__x86_64__)
+#define TIO_X86 1
+#elif defined(__GNUC__) && defined(__aarch64__) && defined(__AARCH64EL__)
+#define TIO_NEON 1
+#endif
+
+enum {
+    TIO_MAX_LANES = 16, /* floats in the widest vector */
+    TIO_MAX_BLOCK = 64, /* elements in one step of a conversion's main loop */
+    TIO_MAX_PERIOD = 256,
+    TIO_TABLE_LENGTH = TIO_MAX_PERIOD + TIO_MAX_BLOCK
+};
+
+/* All three give the IEEE quotient where the planner chooses them. */
+typedef enum {
+    TIO_BY_PRODUCT, /* the divisors are powers of two */
+    TIO_BY_FMA,     /* a product and two fused corrections */
+    TIO_BY_DIVIDE
+} tio_division;
+
+/* What is the same for every element of a conversion. */
+typedef struct {
+    tio_dtype from_type, to_type;
+    tio_division division;
+    tio_rounding rounding;
+    bool has_divisor, has_bias, has_factor, has_zero_point;
+    bool has_code_range;
+    bool needs_64_bits; /* a zero point or the code range leaves no headroom in 32-bit lanes */
+    bool stream;        /* the destination is too large to be worth caching */
+    int64_t code_min, code_max;
+    tio_pack_options options;
+} tio_recipe;
+
+/* The encoding's entries in the order that a kernel meets them. Packing divides by the step and multiplies by the
+ * gain; unpacking does the opposite. */
+typedef struct {
+    _Alignas(64) float divisor[TIO_TABLE_LENGTH];
+    float reciprocal[TIO_TABLE_LENGTH], bias[TIO_TABLE_LENGTH], factor[TIO_TABLE_LENGTH];
+    int32_t zero_point[TIO_TABLE_LENGTH];
+    int64_t wide_zero_point[TIO_TABLE_LENGTH];
+    int64_t period;   /* element i of a row takes entry i % period; 0 if a whole row takes one entry */
+    int64_t row_step; /* with no period, row r takes entry r * row_step */
+} tio_table;
+
+/* Rows of `length` gapless elements. */
+typedef struct {
+    const uint8_t *from;
+    uint8_t *to;
+    int64_t from_pitch, to_pitch;
+    int64_t length, count;
+} tio_rows;
+
+/* Each gapless run of exactly `elements` in the destination is followed by at least `padding` more that may be
+ * set to pad_bits, except the last run. */
+typedef struct {
+    int64_t elements, padding;
+    uint64_t pad_bits;
+} tio_room;
+
+/* A copy of unchanged elements over three loops. */
+typedef struct {
+    const uint8_t *from;
+    uint8_t *to;
+    int element_bytes;
+    tio_loop along;  /* has the destination's smallest stride */
+    tio_loop across; /* has the source's smallest stride, if that is another loop */
+    tio_loop outer;
+    tio_room room;
+} tio_block;
+
+typedef struct {
+    const char *name;
+    /* float32 to codes. `*guarded` starts false; the kernel sets it once it has met a value that its quick loop
+     * cannot convert, so that later calls need not try. */
+    tio_status (*encode)(const tio_rows *, const tio_recipe *, const tio_table *, bool *guarded);
+    /* Any type to float32. */
+    void (*decode)(const tio_rows *, const tio_recipe *, const tio_table *);
+    /* Integers to other integers, or to float32 on their way to a float to_type, exactly. */
+    tio_status (*recast)(const tio_rows *, const tio_recipe *);
+    void (*move)(const tio_block *);
+} tio_kernels;
+
+extern const tio_kernels tio_kernels_scalar, tio_kernels_avx2, tio_kernels_avx512, tio_kernels_neon;
+
+/* The table behind tio_isa, or NULL. */
+const tio_kernels *tio_choose_kernels(tio_error *error);
+
+/* Sets IEEE defaults (round to nearest, subnormals kept, no traps) and returns the caller's mode for
+ * tio_restore_float_mode. */
+uint64_t tio_default_float_mode(void);
+void tio_restore_float_mode(uint64_t mode);
+
+#endif

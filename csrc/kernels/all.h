@@ -1,0 +1,8 @@
+/* Builds the table named KERNELS over the simd header that was included before. */
+#include "arithmetic.h"
+#include "wide.h"
+
+#include "convert.h"
+#include "move.h"
+
+const tio_kernels KERNELS = {.name = ISA_NAME, .encode = encode, .decode = decode, .recast = recast, .move = move};

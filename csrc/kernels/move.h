@@ -1,0 +1,94 @@
+/* Copying elements between any two arrangements. */
+
+#if GROUPS
+#include "transpose.h"
+#endif
+
+/* Copies each row in pieces of a fixed size, the last overlapping the one before. With `repeat`, every piece
+ * comes from the source's start. */
+TIO_INLINE void copy_pieces(tio_block block, int64_t row_bytes, int piece, bool repeat) {
+    int64_t last = row_bytes - piece;
+    for (int64_t k = 0; k < block.outer.count; k++) {
+        for (int64_t j = 0; j < block.across.count; j++) {
+            const uint8_t *from = block.from + k * block.outer.stride[TIO_FROM] + j * block.across.stride[TIO_FROM];
+            uint8_t *to = block.to + k * block.outer.stride[TIO_TO] + j * block.across.stride[TIO_TO];
+            if (piece == VECTOR_BYTES)
+                for (int64_t at = 0; at < last; at += piece) memcpy(to + at, from + (repeat ? 0 : at), (size_t)piece);
+            else if (last)
+                memcpy(to, from, (size_t)piece);
+            memcpy(to + last, from + (repeat ? 0 : last), (size_t)piece);
+        }
+    }
+}
+
+TIO_INLINE void copy_rows(const tio_block *block, bool repeat) {
+    int64_t row_bytes = block->along.count * block->element_bytes;
+    if (row_bytes >= VECTOR_BYTES)
+        copy_pieces(*block, row_bytes, VECTOR_BYTES, repeat);
+    else if (row_bytes >= 32)
+        copy_pieces(*block, row_bytes, 32, repeat);
+    else if (row_bytes >= 16)
+        copy_pieces(*block, row_bytes, 16, repeat);
+    else if (row_bytes >= 8)
+        copy_pieces(*block, row_bytes, 8, repeat);
+    else if (row_bytes >= 4)
+        copy_pieces(*block, row_bytes, 4, repeat);
+    else if (row_bytes >= 2)
+        copy_pieces(*block, row_bytes, 2, repeat);
+    else
+        copy_pieces(*block, row_bytes, 1, repeat);
+}
+
+static void copy_gapless_rows(const tio_block *block) { copy_rows(block, false); }
+
+/* Sets every element of the block to the source's one element. */
+static void fill_rows(const tio_block *block) {
+    uint8_t pattern[VECTOR_BYTES];
+    for (int i = 0; i < VECTOR_BYTES; i++) pattern[i] = block->from[i & (block->element_bytes - 1)];
+    tio_block repeated = *block;
+    repeated.from = pattern;
+    copy_rows(&repeated, true);
+}
+
+TIO_INLINE void copy_elements_of(tio_block block, int bytes) {
+    /* The longer loop goes inside, unless the destination's own is long enough to pay for its start. */
+    bool along_inside = block.along.count >= tio_min(block.across.count, 16);
+    tio_loop inner = along_inside ? block.along : block.across, middle = along_inside ? block.across : block.along;
+    for (int64_t k = 0; k < block.outer.count; k++) {
+        for (int64_t j = 0; j < middle.count; j++) {
+            const uint8_t *from = block.from + k * block.outer.stride[TIO_FROM] + j * middle.stride[TIO_FROM];
+            uint8_t *to = block.to + k * block.outer.stride[TIO_TO] + j * middle.stride[TIO_TO];
+            TIO_UNROLL_BY_4
+            for (int64_t i = 0; i < inner.count; i++)
+                memcpy(to + i * inner.stride[TIO_TO], from + i * inner.stride[TIO_FROM], (size_t)bytes);
+        }
+    }
+}
+
+static void copy_elements(const tio_block *block) {
+    switch (block->element_bytes) {
+    case 1: copy_elements_of(*block, 1); break;
+    case 2: copy_elements_of(*block, 2); break;
+    case 4: copy_elements_of(*block, 4); break;
+    default: copy_elements_of(*block, 8);
+    }
+}
+
+static void move(const tio_block *block) {
+    int bytes = block->element_bytes;
+    int64_t from_stride = block->along.stride[TIO_FROM];
+    bool gapless = block->along.stride[TIO_TO] == bytes;
+    bool constant = !from_stride && !block->across.stride[TIO_FROM] && !block->outer.stride[TIO_FROM];
+    if (gapless && from_stride == bytes) {
+        copy_gapless_rows(block);
+    } else if (gapless && constant && bytes <= VECTOR_BYTES) {
+        fill_rows(block);
+    } else {
+        tio_block rest = *block;
+#if GROUPS
+        if (gapless && bytes <= 4 && (block->across.count == 1 || block->across.stride[TIO_FROM] == bytes))
+            transpose(&rest);
+#endif
+        if (rest.along.count && rest.across.count) copy_elements(&rest);
+    }
+}

@@ -1,0 +1,78 @@
+/* From a spec to loops that kernels can run.
+ *
+ * A job says what happens to each element. A box says which elements, and is lowered to nests of loops. A schedule
+ * cuts a nest into tiles that fit the first-level cache. Each tile passes through up to four stages:
+ *
+ *     gather -> widen to float32 -> convert -> scatter
+ *
+ * The arithmetic runs along gapless rows. A side that has such rows is read or written where it lies; only a side
+ * that has none is gathered or scattered, through scratch memory on the stack. */
+#ifndef TIO_PLAN_H
+#define TIO_PLAN_H
+
+#include "kernels.h"
+
+enum { TIO_SCRATCH_BYTES = 32768 };
+
+typedef enum { TIO_SKIP, TIO_ENCODE, TIO_DECODE, TIO_RECAST } tio_stage;
+
+typedef struct {
+    const tio_kernels *kernels;
+    tio_layout layout;
+    tio_encoding encoding;
+    tio_recipe recipe;
+    tio_stage widen, convert; /* a plain copy skips both */
+    int values_track;         /* TIO_FROM to pack, TIO_TO to unpack */
+    int element_bytes[2];     /* of the source and the destination */
+} tio_job;
+
+/* Checks everything that does not depend on the memory. */
+tio_status tio_job_init(tio_job *job, const tio_spec *spec, int values_track, tio_dtype values_type,
+                        const tio_pack_options *options, tio_error *error);
+
+/* Lowers the elements from `first` on, `counts` along each axis, and returns the number of nests: a blocked axis
+ * can start and end in the middle of a block. The values' strides are per axis, and element `first` is at their 0. */
+int tio_lower_box(const tio_job *job, const int64_t *first, const int64_t *counts, const int64_t *value_strides,
+                  tio_nest nests[3]);
+
+/* Loops [0, run_depth) form a tile's rows, and loop run_depth counts them. */
+typedef struct {
+    tio_nest nest;
+    int64_t tile[TIO_MAX_LOOPS]; /* how much of each loop one tile takes */
+    int64_t tiles;
+    int run_depth;
+    int period_depth; /* the entries of a row repeat after loops [0, period_depth); 0 if it has only one */
+    bool staged[2];   /* whether the source is gathered, and the destination scattered */
+    tio_room room;    /* none unless the caller sets it */
+} tio_schedule;
+
+void tio_schedule_nest(tio_schedule *schedule, const tio_job *job, const tio_nest *nest);
+
+/* Runs one of `parts` equal shares of the tiles. */
+tio_status tio_run_schedule(const tio_job *job, const tio_schedule *schedule, const uint8_t *from, uint8_t *to,
+                            int part, int parts, tio_error *error);
+
+/* Copies a nest's elements. `block` brings the pointers, the element size and the padding; its loops are ignored. */
+void tio_move(const tio_kernels *kernels, tio_nest nest, tio_block block);
+
+/* The padding that follows the innermost elements of a whole tensor, or of its last block along a blocked axis. */
+tio_room tio_find_room(const tio_layout *layout, bool last_block);
+
+/* Sets the padding to the pad value. It may overwrite elements too, so it goes before them. */
+void tio_fill_padding(const tio_job *job, uint8_t *buffer, int64_t buffer_bytes);
+
+/* Where an array's element (0, ..., 0) lies past its lowest byte, and how many bytes it spans. */
+typedef struct {
+    int64_t origin, bytes;
+} tio_extent;
+
+tio_status tio_measure_extent(int rank, const int64_t *shape, const int64_t *strides, int element_bytes,
+                              tio_extent *extent, tio_error *error);
+
+tio_status tio_cloud_extent(const tio_cloud *cloud, tio_extent *extent, tio_error *error);
+
+/* Checks both sides' lengths and that they lie apart; when packing, fills the padding. */
+tio_status tio_begin(const tio_job *job, tio_extent values, const void *from, size_t from_bytes, void *to,
+                     size_t to_bytes, tio_error *error);
+
+#endif

@@ -1,0 +1,121 @@
+/* Cutting a nest of loops into tiles. */
+#include "plan.h"
+
+enum {
+    SHORT_ROW = 32,      /* a row below this is better staged than converted where it lies */
+    STREAMED_ROW = 4096, /* the same when streaming, which wants whole cache lines */
+    DIRECT_TILE = 32768, /* elements in a tile that needs no scratch */
+    PLANES_PER_TILE = 64 /* how far a transposing tile reaches along the staged side's innermost loop */
+};
+
+static int64_t volume(const tio_nest *nest, int depth) {
+    int64_t elements = 1;
+    for (int level = 0; level < depth; level++) elements *= nest->loops[level].count;
+    return elements;
+}
+
+/* How many of the inner loops are gapless on a track. */
+static int gapless_depth(const tio_job *job, const tio_nest *nest, int track) {
+    int depth = 0;
+    while (depth < nest->depth && nest->loops[depth].stride[track] == volume(nest, depth) * job->element_bytes[track])
+        depth++;
+    return depth;
+}
+
+/* How many of the inner loops can form one row: it keeps one entry of the encoding if it is long enough by then. */
+static int row_depth(const tio_nest *nest) {
+    for (int level = 0; level < nest->depth; level++)
+        if (nest->loops[level].stride[TIO_ENTRY]) return volume(nest, level) >= SHORT_ROW ? level : nest->depth;
+    return nest->depth;
+}
+
+/* Tries rows in the memory order of `track`, with the tracks in `direct` not staged. */
+static bool try_rows(tio_schedule *schedule, const tio_job *job, int track, unsigned direct, int64_t least) {
+    tio_nest *nest = &schedule->nest;
+    tio_nest_normalise(nest, track);
+    int depth = row_depth(nest);
+    for (int side = TIO_FROM; side <= TIO_TO; side++)
+        if (direct >> side & 1) depth = (int)tio_min(depth, gapless_depth(job, nest, side));
+    schedule->run_depth = depth;
+    return depth == nest->depth || volume(nest, depth) >= least;
+}
+
+static void choose_rows(tio_schedule *schedule, const tio_job *job) {
+    int values = job->values_track, codes = !values;
+    if (!try_rows(schedule, job, values, 3, job->recipe.stream ? STREAMED_ROW : SHORT_ROW) &&
+        !try_rows(schedule, job, values, 1u << values, SHORT_ROW) &&
+        !try_rows(schedule, job, codes, 1u << codes, SHORT_ROW))
+        try_rows(schedule, job, values, 0, 0);
+    for (int side = TIO_FROM; side <= TIO_TO; side++)
+        schedule->staged[side] = gapless_depth(job, &schedule->nest, side) < schedule->run_depth;
+}
+
+static int64_t tile_capacity(const tio_schedule *schedule, const tio_job *job) {
+    int scratch = job->widen ? sizeof(float) : 0;
+    for (int side = TIO_FROM; side <= TIO_TO; side++) scratch += schedule->staged[side] * job->element_bytes[side];
+    /* Each of three stages may round its share up to a cache line. */
+    return scratch ? (TIO_SCRATCH_BYTES - 3 * 64) / tio_max(scratch, 2) : DIRECT_TILE;
+}
+
+/* The loop that the staged side wants whole cache lines of; -1 if no side is staged. */
+static int staged_loop(const tio_schedule *schedule, const tio_job *job) {
+    int track = schedule->staged[!job->values_track] ? !job->values_track : job->values_track, best = -1;
+    for (int level = 0; schedule->staged[track] && level < schedule->nest.depth; level++) {
+        int64_t stride = tio_abs(schedule->nest.loops[level].stride[track]);
+        if (stride && (best < 0 || stride < tio_abs(schedule->nest.loops[best].stride[track]))) best = level;
+    }
+    return best;
+}
+
+/* The length of equal pieces of at most `most`, in whole blocks where there is room. */
+static int64_t piece_length(int64_t count, int64_t most) {
+    if (count <= most) return count;
+    int64_t unit = most >= TIO_MAX_BLOCK ? TIO_MAX_BLOCK : 1, units = tio_ceil_div(count, unit);
+    int64_t piece = tio_ceil_div(units, tio_ceil_div(units, tio_max(most / unit, 1))) * unit;
+    /* A last piece that does not fill a vector is slow. */
+    while (piece > SHORT_ROW && count % piece && count % piece < TIO_MAX_LANES) piece -= TIO_MAX_LANES;
+    return piece;
+}
+
+/* Grows the row loop by loop, leaving room for `planes` rows until it takes in the loop `wanted`. */
+static int64_t grow_row(tio_schedule *schedule, int64_t capacity, int wanted, int64_t planes) {
+    int64_t length = 1;
+    for (int level = 0; level < schedule->run_depth; level++) {
+        const tio_loop *loop = &schedule->nest.loops[level];
+        int64_t most = capacity / length / (level < wanted ? planes : 1);
+        if (loop->stride[TIO_ENTRY]) most = tio_min(most, TIO_MAX_PERIOD / length);
+        if (most < 2) {
+            schedule->run_depth = level;
+            break;
+        }
+        if (loop->stride[TIO_ENTRY]) schedule->period_depth = level + 1;
+        schedule->tile[level] = piece_length(loop->count, most);
+        length *= schedule->tile[level];
+        if (schedule->tile[level] < loop->count) schedule->run_depth = level + 1;
+    }
+    return length;
+}
+
+void tio_schedule_nest(tio_schedule *schedule, const tio_job *job, const tio_nest *nest) {
+    *schedule = (tio_schedule){.nest = *nest, .tiles = 1};
+    tio_nest *loops = &schedule->nest;
+    choose_rows(schedule, job);
+    for (int level = 0; level < TIO_MAX_LOOPS; level++) schedule->tile[level] = 1;
+
+    int wanted = staged_loop(schedule, job);
+    int64_t capacity = tile_capacity(schedule, job);
+    int64_t planes = wanted < 0 ? 1 : tio_min(loops->loops[wanted].count, PLANES_PER_TILE);
+    int64_t length = grow_row(schedule, capacity, wanted, tio_min(planes, capacity / TIO_MAX_BLOCK));
+
+    /* Rows whose entries vary along them must all have the same ones. */
+    int depth = schedule->run_depth, rows = wanted >= depth ? wanted : depth;
+    while (rows < loops->depth && schedule->period_depth && loops->loops[rows].stride[TIO_ENTRY]) rows++;
+    if (rows == loops->depth) loops->loops[loops->depth++] = (tio_loop){.count = 1};
+    tio_nest_promote(loops, rows, depth);
+    int64_t most = capacity / length;
+    if (loops->loops[depth].stride[TIO_ENTRY]) most = tio_min(most, TIO_MAX_PERIOD);
+    schedule->tile[depth] = piece_length(loops->loops[depth].count, most);
+
+    for (int level = 0; level < loops->depth; level++)
+        schedule->tiles *= tio_ceil_div(loops->loops[level].count, schedule->tile[level]);
+}

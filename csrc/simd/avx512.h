@@ -1,0 +1,52 @@
+/* AVX-512 F, BW, DQ and VL. */
+#define ISA_NAME "avx512"
+#define GROUPS 4
+enum { LANES = 16 };
+typedef __m512 vf;
+typedef __m512i vi;
+
+#define X(name) _mm512_##name
+#define SI(name) _mm512_##name##_si512
+#define LOAD_QUARTER _mm_loadu_si128
+#define LOAD_HALF _mm256_loadu_si256
+#define STORE_HALF _mm256_storeu_si256
+#define EVERY_GROUP _mm512_broadcast_i32x4
+#define ORDER_HALVES(x) _mm512_permutexvar_epi64(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7), x)
+#define ORDER_QUARTERS(x) \
+    _mm512_permutexvar_epi32(_mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15), x)
+#include "x86.h"
+
+enum { CLASS_NAN = 0x81, CLASS_INFINITE = 0x18, ROUND_DOWN = _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC };
+
+TIO_INLINE vf vf_load_double(const void *from) {
+    return _mm512_insertf32x8(_mm512_castps256_ps512(_mm512_cvtpd_ps(_mm512_loadu_pd(from))),
+                              _mm512_cvtpd_ps(_mm512_loadu_pd((const char *)from + 64)), 1);
+}
+
+TIO_INLINE vf vf_replace_nan(vf x, vf value) {
+    return _mm512_mask_mov_ps(x, _mm512_fpclass_ps_mask(x, CLASS_NAN), value);
+}
+TIO_INLINE vf vf_replace_finite(vf x, vf value) {
+    return _mm512_mask_mov_ps(value, _mm512_fpclass_ps_mask(x, CLASS_NAN | CLASS_INFINITE), x);
+}
+TIO_INLINE bool vf_all_below(vf x, vf limit) { return _mm512_cmp_ps_mask(x, limit, _CMP_LT_OQ) == 0xFFFF; }
+TIO_INLINE bool vi_any(vi x) { return _mm512_test_epi32_mask(x, x) != 0; }
+
+/* A sum that is rounded down cannot cross an integer. */
+TIO_INLINE vi vi_half_up(vf x) {
+    return _mm512_cvt_roundps_epi32(_mm512_add_round_ps(x, vf_splat(0.5f), ROUND_DOWN), ROUND_DOWN);
+}
+
+TIO_INLINE vi vi_load_groups(const uint8_t *from, int64_t stride) {
+    vi x = _mm512_castsi128_si512(_mm_loadu_si128((const void *)from));
+    x = _mm512_inserti32x4(x, _mm_loadu_si128((const void *)(from + stride)), 1);
+    x = _mm512_inserti32x4(x, _mm_loadu_si128((const void *)(from + 2 * stride)), 2);
+    return _mm512_inserti32x4(x, _mm_loadu_si128((const void *)(from + 3 * stride)), 3);
+}
+
+TIO_INLINE void vi_store_group(uint8_t *to, vi x, int group) {
+    _mm_storeu_si128((void *)to, group == 0   ? _mm512_castsi512_si128(x)
+                                 : group == 1 ? _mm512_extracti32x4_epi32(x, 1)
+                                 : group == 2 ? _mm512_extracti32x4_epi32(x, 2)
+                                              : _mm512_extracti32x4_epi32(x, 3));
+}
