@@ -1,0 +1,31 @@
+"""Pack float tensors into edge accelerators' padded integer buffers, and back."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from ._native import isa
+from .encoding import Encoding
+from .errors import TensorIOError
+from .layout import Layout
+from .spec import TensorSpec
+
+if TYPE_CHECKING:
+    from . import openvx, points, tidl
+    from .measurement import Measurement
+
+__all__ = ["Encoding", "Layout", "Measurement", "TensorIOError", "TensorSpec", "isa", "openvx", "points", "tidl"]
+
+# Loaded at first use, so that importing the package stays quick. A name that is not here is a module of its own.
+_MODULE_OF = {"Measurement": "measurement"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    module = importlib.import_module(f".{_MODULE_OF.get(name, name)}", __name__)
+    globals()[name] = getattr(module, name) if name in _MODULE_OF else module
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

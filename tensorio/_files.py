@@ -1,0 +1,111 @@
+"""Reading and writing users' files: clear errors, and outputs that appear whole or not at all."""
+
+import importlib
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import ModuleType
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from ._arrays import Array
+from .errors import TensorIOError, about
+
+PathLike = str | os.PathLike[str]
+MAX_TEXT_BYTES = 256 << 20
+_LFS_POINTER = b"version https://git-lfs"
+
+
+@contextmanager
+def reading(path: PathLike) -> Iterator[Path]:
+    """Errors inside, the system's too, become a `TensorIOError` that names the file."""
+    if not isinstance(path, str | os.PathLike):
+        raise TensorIOError(f"expected a file's path, found {type(path).__name__}")
+    with about(path):
+        try:
+            if Path(path).is_file() and head(Path(path), len(_LFS_POINTER)) == _LFS_POINTER:
+                raise TensorIOError("this is a Git LFS pointer, not the file itself; run `git lfs pull`")
+            yield Path(path)
+        except OSError as error:
+            raise TensorIOError(f"cannot be read: {error.strerror or error}") from None
+        except MemoryError:
+            raise TensorIOError("there is not enough memory to read it") from None
+
+
+def head(path: Path, count: int) -> bytes:
+    """A file's first bytes."""
+    with path.open("rb") as file:
+        return file.read(count)
+
+
+def read_text(path: Path, encoding: str = "utf-8-sig", errors: str = "strict") -> str:
+    """A text file, with every kind of line end as a newline. Call it inside `reading`."""
+    if (size := path.stat().st_size) > MAX_TEXT_BYTES:
+        raise TensorIOError(
+            f"a text file may have {MAX_TEXT_BYTES >> 20} MiB, found {size >> 20}; is it the right one?"
+        )
+    try:
+        return path.read_text(encoding, errors)
+    except UnicodeDecodeError as error:
+        raise TensorIOError(f"expected UTF-8 text, but byte {error.start} is not; save it as UTF-8") from None
+
+
+def read_npy(path: Path) -> Array:
+    """Call it inside `reading`. The file is mapped, so a header that promises too much allocates nothing."""
+    try:
+        return np.asarray(np.lib.format.open_memmap(path, mode="r"))
+    except OSError:
+        raise
+    except Exception as error:  # NumPy's header parser raises many kinds
+        raise TensorIOError(
+            f"expected a whole .npy file of numbers, without pickled objects ({error}); write it with numpy.save"
+        ) from None
+
+
+def check_not_input(path: PathLike, inputs: Iterable[PathLike | None]) -> None:
+    for source in inputs:
+        if source is not None and Path(path).exists() and Path(source).exists() and Path(path).samefile(source):
+            raise TensorIOError(f"{path}: the output would overwrite the input {source}; choose another name")
+
+
+@contextmanager
+def writing(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` once it is complete. It never replaces one of `inputs`."""
+    try:
+        check_not_input(path, inputs)
+        if Path(path).exists() and not Path(path).is_file():  # a pipe or a device cannot be replaced
+            with Path(path).open("wb") as file:
+                yield file
+            return
+        target = Path(os.path.realpath(path))
+        draft = target.with_name(f".tensorio-{os.urandom(8).hex()}.tmp")
+        try:
+            with draft.open("xb") as file:
+                yield file
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise TensorIOError(f"{path}: cannot be written: {error.strerror or error}") from None
+
+
+def write(path: PathLike, data: Any, inputs: Iterable[PathLike | None] = ()) -> None:
+    """Write text as UTF-8, or anything with the buffer protocol, through `writing`."""
+    with writing(path, inputs) as file:
+        file.write(data.encode() if isinstance(data, str) else data)
+
+
+def require(module: str, extra: str) -> ModuleType:
+    """Import an optional library, or say how to get it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        package = module.partition(".")[0]
+        raise TensorIOError(
+            f'this needs the {package} package: run `pip install {package}`, or `pip install ".[{extra}]"` '
+            "in tensorio's source folder"
+        ) from None

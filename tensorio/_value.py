@@ -1,0 +1,47 @@
+"""What `Layout`, `Encoding` and `TensorSpec` share."""
+
+from typing import Any, TypeVar
+
+from .errors import TensorIOError
+
+V = TypeVar("V", bound="Value")
+
+
+def _rebuild(cls: type[V], arguments: dict[str, Any]) -> V:
+    return cls(**arguments)
+
+
+class Value:
+    """Immutable, comparable and picklable, all through the keywords that would build it again."""
+
+    def _arguments(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def _key(self) -> tuple[Any, ...]:
+        return tuple(self._arguments().values())
+
+    def _set(self, **attributes: object) -> None:
+        vars(self).update(attributes)
+
+    def replace(self: V, **changes: Any) -> V:
+        """A copy with some of the constructor's keywords changed."""
+        return type(self)(**{**self._arguments(), **changes})
+
+    def __setattr__(self, name: str, value: object = None) -> None:
+        raise AttributeError(f"a {type(self).__name__} cannot be changed; .replace({name}=...) gives a changed copy")
+
+    __delattr__ = __setattr__
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Value) and type(other) is type(self) and self._key() == other._key()
+
+    def __hash__(self) -> int:
+        return hash(self._key())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _rebuild, (type(self), self._arguments())
+
+
+def expect(value: object, cls: type, what: str) -> None:
+    if not isinstance(value, cls):
+        raise TensorIOError(f"{what} must be a {cls.__name__}, found {type(value).__name__}")

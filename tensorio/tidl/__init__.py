@@ -1,0 +1,5 @@
+"""Texas Instruments' TIDL."""
+
+from .geometry import spec
+
+__all__ = ["spec"]

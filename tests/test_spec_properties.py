@@ -1,0 +1,150 @@
+"""pack and unpack against the NumPy reference, on every instruction set."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import tensorio as tio
+
+from . import reference
+from .reference import assert_same_bits
+from .strategies import INTEGERS, SMALL_INTEGERS, generators, layouts, random_codes, scattered, specs, values
+
+pytestmark = pytest.mark.usefixtures("isa")
+GUARD = 0xA5
+
+
+def guarded(nbytes, shift):
+    arena = np.full(nbytes + 200, GUARD, np.uint8)
+    return arena, arena[100 + shift : 100 + shift + nbytes]
+
+
+@given(specs(), st.data(), st.sampled_from(["float32", "float32", "float16", "float64"]), st.integers(0, 7))
+def test_pack_equals_the_reference_and_stays_inside_the_buffer(spec, data, source, shift):
+    with np.errstate(over="ignore"):
+        x = data.draw(scattered(data.draw(values(spec)).astype(source)))
+    length = data.draw(st.sampled_from([spec.nbytes, spec.layout.end]))
+    arena, out = guarded(length, shift)
+    spec.pack(x, out, threads=data.draw(st.sampled_from([None, 3])))
+    assert_same_bits(out.view(spec.dtype), reference.pack(spec, x)[: length // spec.dtype.itemsize])
+    out[:] = GUARD
+    assert (arena == GUARD).all()
+
+
+@given(specs(), st.data(), generators)
+def test_unpack_equals_the_reference_and_writes_only_the_elements(spec, data, rng):
+    codes = random_codes(rng, spec.shape, spec.dtype)
+    keeps_type = spec.dtype.name in INTEGERS[4:] and spec.encoding.is_identity
+    expected = codes if keeps_type else np.asarray(reference.decode(spec, codes))
+    out = data.draw(scattered(np.zeros_like(expected)))
+    buffer = reference.place(spec.layout, codes).tobytes()[: spec.layout.end]
+    assert spec.unpack(buffer, out, threads=data.draw(st.sampled_from([None, 2]))) is out
+    assert_same_bits(out, expected)
+    out[...] = 0
+    assert not out.base.any()
+
+
+@given(specs(), st.data())
+def test_padding_in_place_is_left_alone(spec, data):
+    x = data.draw(scattered(data.draw(values(spec))))
+    out = np.full(spec.nbytes // spec.dtype.itemsize, 55, spec.dtype)
+    spec.pack(x, out, fill_padding=False)
+    assert_same_bits(out, reference.place(spec.layout.replace(pad_value=55), reference.encode(spec, x)))
+
+
+@given(specs(SMALL_INTEGERS), st.data())
+def test_a_round_trip_is_within_half_a_step(spec, data):
+    x = data.draw(values(spec, extremes=False))
+    step, bias, gain, _ = (np.abs(term.astype(float)) for term in reference.terms(spec))
+    low, high = reference.limits(spec)
+    unclamped = reference.unclamped(spec, x)
+    allowed = step / gain * (1 if spec.encoding.rounding == "toward_zero" else 0.5) + 2**-21 * (abs(x) + bias * step)
+    error = np.abs(spec.unpack(spec.pack(x)).astype(float) - x)
+    assert ((error <= allowed) | (unclamped < low) | (unclamped > high)).all()
+
+
+@given(specs(SMALL_INTEGERS, roundings=["half_even", "half_away", "half_up"], narrowed=False), generators)
+def test_codes_survive_unpack_then_pack(spec, rng):
+    buffer = reference.place(spec.layout, random_codes(rng, spec.shape, spec.dtype))
+    assert_same_bits(spec.pack(spec.unpack(buffer)), buffer)
+
+
+@given(specs(INTEGERS), st.data(), generators)
+def test_nan_is_named_or_replaced(spec, data, rng):
+    x = data.draw(values(spec))
+    index = tuple(int(rng.integers(length)) for length in spec.shape)
+    x[index] = 1.5
+    expected = reference.pack(spec, x)
+    x[index] = np.nan
+    x = data.draw(scattered(x))
+    with pytest.raises(tio.TensorIOError, match="NaN") as caught:
+        spec.pack(x)
+    assert f"index {index}" in str(caught.value)
+    assert_same_bits(spec.pack(x, nan=1.5), expected)
+
+
+@given(specs(INTEGERS), st.data())
+def test_clipping_is_counted_and_can_be_refused(spec, data):
+    x = data.draw(values(spec))
+    low, high = reference.limits(spec)
+    unclamped = reference.unclamped(spec, x)
+    clipped = np.asarray((unclamped < low) | (unclamped > high), bool)
+    if spec.dtype.itemsize < 8:
+        assert spec.measure(x).clipped == clipped.sum()
+    if clipped.any():
+        with pytest.raises(tio.TensorIOError, match="clipped"):
+            spec.pack(x, clip="raise")
+    else:
+        assert_same_bits(spec.pack(x, clip="raise"), reference.pack(spec, x))
+
+
+@given(layouts(), st.sampled_from(INTEGERS), st.data(), generators)
+def test_integers_are_copied_exactly_or_refused(layout, source, data, rng):
+    x = np.asarray(
+        random_codes(rng, layout.shape, np.dtype(source))
+        >> data.draw(st.integers(0, 8 * np.dtype(source).itemsize - 1)),
+        source,
+    )
+    with np.errstate(over="ignore"):
+        codes = x.astype(layout.dtype)
+    x = data.draw(scattered(x))
+    if codes.tolist() == x.tolist():
+        assert_same_bits(tio.TensorSpec(layout).pack(x), reference.place(layout, codes))
+    else:
+        with pytest.raises(tio.TensorIOError, match="copied exactly"):
+            tio.TensorSpec(layout).pack(x)
+
+
+@given(layouts(INTEGERS), st.data(), generators)
+def test_codes_without_an_encoding_keep_their_type(layout, data, rng):
+    codes, spec = random_codes(rng, layout.shape, layout.dtype), tio.TensorSpec(layout)
+    buffer = spec.pack(data.draw(scattered(codes)))
+    assert_same_bits(buffer, reference.place(layout, codes))
+    assert_same_bits(spec.unpack(buffer, data.draw(scattered(np.zeros_like(codes)))), codes)
+
+
+@given(specs(min_rank=1), st.data())
+def test_a_broadcast_input_equals_its_copy(spec, data):
+    kept = tuple(slice(data.draw(st.sampled_from([None, 1]))) for _ in spec.shape)
+    x = np.broadcast_to(data.draw(values(spec))[kept], spec.shape)
+    assert_same_bits(spec.pack(x), reference.pack(spec, x))
+
+
+def test_every_float16_both_ways():
+    halves = np.arange(2**16, dtype=np.uint16).view(np.float16)
+    spec = tio.TensorSpec(tio.Layout(halves.shape, "float16"))
+    assert_same_bits(spec.unpack(halves), halves.astype(np.float32))
+    finite = np.where(np.isfinite(halves), halves, 0).astype(np.float32)
+    ties = (finite + np.roll(finite, 1)) / 2
+    for x in (finite, ties, np.nextafter(ties, np.float32(0)), np.nextafter(ties, np.float32(np.inf))):
+        assert_same_bits(spec.pack(x), reference.encode(spec, x))
+
+
+@pytest.mark.parametrize("shift", [0, 1, 4])
+def test_an_output_too_large_for_the_cache(shift):
+    layout = tio.Layout((7, 1001, 1203), "int8", align={1: 64})
+    spec = tio.TensorSpec(layout, tio.Encoding.affine(np.linspace(0.1, 0.7, 7), 3, axis=0))
+    codes = random_codes(np.random.default_rng(0), spec.shape, spec.dtype)
+    out = np.empty(4 * layout.size + shift, np.uint8)[shift:].view(np.float32).reshape(spec.shape)
+    assert np.array_equal(spec.unpack(reference.place(layout, codes), out), reference.decode(spec, codes))
