@@ -35,10 +35,13 @@
 #endif
 #endif
 
+/* A prefetch is a hint and no access: its address may lie outside every buffer. */
 #ifdef __GNUC__
 #define TIO_PRINTF(text, first) __attribute__((format(printf, text, first)))
+#define tio_prefetch(base, offset) __builtin_prefetch((const void *)((uintptr_t)(base) + (uintptr_t)(offset)))
 #else
 #define TIO_PRINTF(text, first)
+#define tio_prefetch(base, offset) ((void)(base), (void)(offset))
 #endif
 
 #define TIO_TRY(call)                          \

@@ -35,7 +35,7 @@ static void set_arithmetic(tio_recipe *recipe, const tio_encoding *encoding, boo
     const float *divisors = packing ? encoding->step : encoding->gain,
                 *factors = packing ? encoding->gain : encoding->step;
     recipe->rounding = encoding->rounding;
-    recipe->division = choose_division(divisors, factors, count);
+    recipe->division = choose_division(divisors, factors, count); /* by product if there is no divisor */
     recipe->has_divisor = any_differs(divisors, count, 1);
     recipe->has_bias = any_differs(encoding->bias, count, 0);
     recipe->has_factor = any_differs(factors, count, 1);
@@ -58,6 +58,12 @@ static void set_code_range(tio_recipe *recipe, const tio_encoding *encoding, tio
         recipe->code_max = dtype == TIO_FLOAT16 ? 65504 : INT64_MAX;
         recipe->code_min = -recipe->code_max;
     }
+}
+
+static int64_t count_elements(const tio_layout *layout) {
+    int64_t elements = 1;
+    for (int axis = 0; axis < layout->rank; axis++) elements *= layout->shape[axis];
+    return elements;
 }
 
 static bool is_identity(const tio_recipe *recipe) {
@@ -87,9 +93,7 @@ static tio_status choose_unpack_stages(tio_job *job, tio_error *error) {
         return tio_fail(error, TIO_INVALID, "unpacking gives float32, or unscaled codes in their own type; found %s",
                         tio_dtype_name(recipe->to_type));
     job->convert = TIO_DECODE;
-    int64_t bytes = sizeof(float);
-    for (int axis = 0; axis < job->layout.rank; axis++) bytes *= job->layout.shape[axis];
-    recipe->stream = bytes >= STREAM_BYTES;
+    recipe->stream = count_elements(&job->layout) * (int64_t)sizeof(float) >= STREAM_BYTES;
     return TIO_OK;
 }
 
@@ -111,6 +115,7 @@ tio_status tio_job_init(tio_job *job, const tio_spec *spec, int values_track, ti
                      .values_track = values_track,
                      .element_bytes = {tio_dtype_bytes(from), tio_dtype_bytes(to)}};
     if (!job->kernels) return TIO_INVALID;
+    job->padded = spec->layout.size_bytes > count_elements(&spec->layout) * tio_dtype_bytes(spec->layout.dtype);
     if (options) job->recipe.options = *options;
     set_code_range(&job->recipe, &spec->encoding, spec->layout.dtype);
     set_arithmetic(&job->recipe, &spec->encoding, packing);

@@ -38,7 +38,7 @@ typedef struct {
 } tio_recipe;
 
 /* The encoding's entries in the order that a kernel meets them. Packing divides by the step and multiplies by the
- * gain; unpacking does the opposite. */
+ * gain; unpacking does the opposite. Only the columns that the recipe uses are filled. */
 typedef struct {
     _Alignas(64) float divisor[TIO_TABLE_LENGTH];
     float reciprocal[TIO_TABLE_LENGTH], bias[TIO_TABLE_LENGTH], factor[TIO_TABLE_LENGTH];
@@ -54,6 +54,7 @@ typedef struct {
     uint8_t *to;
     int64_t from_pitch, to_pitch;
     int64_t length, count;
+    int64_t from_ahead, to_ahead; /* how far past each address to prefetch; 0 for not at all */
 } tio_rows;
 
 /* Each gapless run of exactly `elements` in the destination is followed by at least `padding` more that may be
@@ -72,6 +73,7 @@ typedef struct {
     tio_loop across; /* has the source's smallest stride, if that is another loop */
     tio_loop outer;
     tio_room room;
+    int64_t ahead[2]; /* as in tio_rows, by track */
 } tio_block;
 
 typedef struct {

@@ -21,6 +21,20 @@ typedef struct {
     int64_t start[TIO_TRACKS];
 } tio_nest;
 
+/* The steps of the loops below `depth` together. */
+static inline int64_t tio_nest_volume(const tio_nest *nest, int depth) {
+    int64_t steps = 1;
+    for (int level = 0; level < depth; level++) steps *= nest->loops[level].count;
+    return steps;
+}
+
+/* Copies only the loops that are in use. */
+static inline void tio_nest_copy(tio_nest *to, const tio_nest *from, int depth) {
+    to->depth = depth;
+    for (int level = 0; level < depth; level++) to->loops[level] = from->loops[level];
+    memcpy(to->start, from->start, sizeof to->start);
+}
+
 /* Makes a loop run backwards, moving `start` to what was its last step. */
 void tio_loop_reverse(tio_loop *loop, int64_t *start);
 

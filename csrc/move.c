@@ -18,24 +18,33 @@ static void promote_across(tio_nest *nest) {
     tio_nest_promote(nest, best, 1);
 }
 
-void tio_move(const tio_kernels *kernels, tio_nest nest, tio_block block) {
-    for (int level = 0; level < nest.depth; level++) nest.loops[level].stride[TIO_ENTRY] = 0;
-    tio_nest_normalise(&nest, TIO_TO);
-    while (nest.depth < 3) nest.loops[nest.depth++] = (tio_loop){.count = 1};
-    promote_across(&nest);
-    if (nest.loops[1].stride[TIO_FROM] < 0) tio_loop_reverse(&nest.loops[1], nest.start);
-    block.along = nest.loops[0];
-    block.across = nest.loops[1];
-    block.outer = nest.loops[2];
+void tio_mover_init(tio_mover *mover, const tio_nest *elements, int element_bytes, tio_room room) {
+    tio_nest *nest = &mover->nest;
+    tio_nest_copy(nest, elements, elements->depth);
+    for (int level = 0; level < nest->depth; level++) nest->loops[level].stride[TIO_ENTRY] = 0;
+    tio_nest_normalise(nest, TIO_TO);
+    while (nest->depth < 3) nest->loops[nest->depth++] = (tio_loop){.count = 1};
+    promote_across(nest);
+    int longest = 2;
+    for (int level = 3; level < nest->depth; level++)
+        if (nest->loops[level].count > nest->loops[longest].count) longest = level;
+    tio_nest_promote(nest, longest, 2);
+    if (nest->loops[1].stride[TIO_FROM] < 0) tio_loop_reverse(&nest->loops[1], nest->start);
+    mover->block = (tio_block){.element_bytes = element_bytes,
+                               .along = nest->loops[0],
+                               .across = nest->loops[1],
+                               .outer = nest->loops[2],
+                               .room = room};
+}
 
-    const uint8_t *from = block.from;
-    uint8_t *to = block.to;
-    int64_t index[TIO_MAX_LOOPS] = {0};
+void tio_move(const tio_kernels *kernels, tio_mover *mover, const uint8_t *from, uint8_t *to) {
+    int64_t index[TIO_MAX_LOOPS], *at = mover->nest.start; /* a whole turn brings `at` back */
+    for (int level = 3; level < mover->nest.depth; level++) index[level] = 0;
     do {
-        block.from = from + nest.start[TIO_FROM];
-        block.to = to + nest.start[TIO_TO];
-        kernels->move(&block);
-    } while (tio_nest_next(&nest, 3, index, nest.start));
+        mover->block.from = from + at[TIO_FROM];
+        mover->block.to = to + at[TIO_TO];
+        kernels->move(&mover->block);
+    } while (tio_nest_next(&mover->nest, 3, index, at));
 }
 
 tio_room tio_find_room(const tio_layout *layout, bool last_block) {
@@ -67,7 +76,9 @@ static void fill(const tio_job *job, uint8_t *buffer, int64_t start, int64_t byt
     tio_store_bits(pad, job->layout.pad_bits, element);
     repeats.loops[repeats.depth++] = (tio_loop){bytes / element, {[TIO_TO] = element}};
     repeats.start[TIO_TO] = start;
-    tio_move(job->kernels, repeats, (tio_block){.from = pad, .to = buffer, .element_bytes = element});
+    tio_mover mover;
+    tio_mover_init(&mover, &repeats, element, (tio_room){0});
+    tio_move(job->kernels, &mover, pad, buffer);
 }
 
 void tio_fill_padding(const tio_job *job, uint8_t *buffer, int64_t buffer_bytes) {

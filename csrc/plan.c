@@ -105,7 +105,7 @@ tio_status tio_begin(const tio_job *job, tio_extent values, const void *from, si
         return tio_fail(error, TIO_WRONG_SIZE, "the values span %" PRId64 " bytes, but their memory has %zu",
                         values.bytes, values_bytes);
     TIO_TRY(tio_check_apart(packing ? from : to, values.bytes, packing ? to : from, (int64_t)buffer_bytes, error));
-    if (packing && !job->recipe.options.keep_padding) tio_fill_padding(job, to, (int64_t)to_bytes);
+    if (packing && job->padded && !job->recipe.options.keep_padding) tio_fill_padding(job, to, (int64_t)to_bytes);
     return TIO_OK;
 }
 

@@ -12,7 +12,7 @@
 
 #include "kernels.h"
 
-enum { TIO_SCRATCH_BYTES = 32768 };
+enum { TIO_SCRATCH_BYTES = 16384 };
 
 typedef enum { TIO_SKIP, TIO_ENCODE, TIO_DECODE, TIO_RECAST } tio_stage;
 
@@ -22,8 +22,9 @@ typedef struct {
     tio_encoding encoding;
     tio_recipe recipe;
     tio_stage widen, convert; /* a plain copy skips both */
-    int values_track;         /* TIO_FROM to pack, TIO_TO to unpack */
-    int element_bytes[2];     /* of the source and the destination */
+    bool padded;
+    int values_track;     /* TIO_FROM to pack, TIO_TO to unpack */
+    int element_bytes[2]; /* of the source and the destination */
 } tio_job;
 
 /* Checks everything that does not depend on the memory. */
@@ -38,22 +39,34 @@ int tio_lower_box(const tio_job *job, const int64_t *first, const int64_t *count
 /* Loops [0, run_depth) form a tile's rows, and loop run_depth counts them. */
 typedef struct {
     tio_nest nest;
-    int64_t tile[TIO_MAX_LOOPS]; /* how much of each loop one tile takes */
+    int64_t tile[TIO_MAX_LOOPS];   /* how much of each loop one tile takes */
+    int64_t pieces[TIO_MAX_LOOPS]; /* how many tiles that makes along it */
+    int order[TIO_MAX_LOOPS];      /* the loops in the order that tiles step through them, the fastest first */
     int64_t tiles;
     int run_depth;
     int period_depth; /* the entries of a row repeat after loops [0, period_depth); 0 if it has only one */
     bool staged[2];   /* whether the source is gathered, and the destination scattered */
+    int64_t ahead[2]; /* how far ahead each side is prefetched; 0 for not at all */
     tio_room room;    /* none unless the caller sets it */
 } tio_schedule;
 
 void tio_schedule_nest(tio_schedule *schedule, const tio_job *job, const tio_nest *nest);
 
+/* Fills a table with the entries that the loops of `varying` visit: along each row, or else from row to row. */
+void tio_load_table(tio_table *table, const tio_job *job, const tio_nest *varying, bool along_rows);
+
 /* Runs one of `parts` equal shares of the tiles. */
 tio_status tio_run_schedule(const tio_job *job, const tio_schedule *schedule, const uint8_t *from, uint8_t *to,
                             int part, int parts, tio_error *error);
 
-/* Copies a nest's elements. `block` brings the pointers, the element size and the padding; its loops are ignored. */
-void tio_move(const tio_kernels *kernels, tio_nest nest, tio_block block);
+/* A copy of a nest's elements, arranged for the move kernel. */
+typedef struct {
+    tio_block block;
+    tio_nest nest; /* its loops past the block's three remain to be stepped */
+} tio_mover;
+
+void tio_mover_init(tio_mover *mover, const tio_nest *nest, int element_bytes, tio_room room);
+void tio_move(const tio_kernels *kernels, tio_mover *mover, const uint8_t *from, uint8_t *to);
 
 /* The padding that follows the innermost elements of a whole tensor, or of its last block along a blocked axis. */
 tio_room tio_find_room(const tio_layout *layout, bool last_block);

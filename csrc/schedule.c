@@ -5,19 +5,17 @@ enum {
     SHORT_ROW = 32,      /* a row below this is better staged than converted where it lies */
     STREAMED_ROW = 4096, /* the same when streaming, which wants whole cache lines */
     DIRECT_TILE = 32768, /* elements in a tile that needs no scratch */
-    PLANES_PER_TILE = 64 /* how far a transposing tile reaches along the staged side's innermost loop */
+    SMALL_TILE = 1024,
+    PREFETCH_BYTES = 8192,
+    PREFETCHED_ELEMENTS = 3 << 20, /* fewer are likely to be in a cache, where prefetching only costs */
+    PLANES_PER_TILE = 64           /* how far a transposing tile reaches along the staged side's innermost loop */
 };
-
-static int64_t volume(const tio_nest *nest, int depth) {
-    int64_t elements = 1;
-    for (int level = 0; level < depth; level++) elements *= nest->loops[level].count;
-    return elements;
-}
 
 /* How many of the inner loops are gapless on a track. */
 static int gapless_depth(const tio_job *job, const tio_nest *nest, int track) {
     int depth = 0;
-    while (depth < nest->depth && nest->loops[depth].stride[track] == volume(nest, depth) * job->element_bytes[track])
+    while (depth < nest->depth &&
+           nest->loops[depth].stride[track] == tio_nest_volume(nest, depth) * job->element_bytes[track])
         depth++;
     return depth;
 }
@@ -25,7 +23,8 @@ static int gapless_depth(const tio_job *job, const tio_nest *nest, int track) {
 /* How many of the inner loops can form one row: it keeps one entry of the encoding if it is long enough by then. */
 static int row_depth(const tio_nest *nest) {
     for (int level = 0; level < nest->depth; level++)
-        if (nest->loops[level].stride[TIO_ENTRY]) return volume(nest, level) >= SHORT_ROW ? level : nest->depth;
+        if (nest->loops[level].stride[TIO_ENTRY])
+            return tio_nest_volume(nest, level) >= SHORT_ROW ? level : nest->depth;
     return nest->depth;
 }
 
@@ -37,12 +36,27 @@ static bool try_rows(tio_schedule *schedule, const tio_job *job, int track, unsi
     for (int side = TIO_FROM; side <= TIO_TO; side++)
         if (direct >> side & 1) depth = (int)tio_min(depth, gapless_depth(job, nest, side));
     schedule->run_depth = depth;
-    return depth == nest->depth || volume(nest, depth) >= least;
+    return depth == nest->depth || tio_nest_volume(nest, depth) >= least;
+}
+
+/* Where each of many entries serves only a few elements, rows run along the entries, so that each is loaded once. */
+static bool try_rows_along_entries(tio_schedule *schedule, const tio_job *job) {
+    tio_nest *nest = &schedule->nest;
+    tio_nest_normalise(nest, job->values_track);
+    int level = 0;
+    while (level < nest->depth && !nest->loops[level].stride[TIO_ENTRY]) level++;
+    if (level == 0 || level != nest->depth - 1 || tio_nest_volume(nest, level) >= SHORT_ROW ||
+        nest->loops[level].count < SHORT_ROW)
+        return false;
+    tio_nest_promote(nest, level, 0);
+    schedule->run_depth = 1;
+    return true;
 }
 
 static void choose_rows(tio_schedule *schedule, const tio_job *job) {
     int values = job->values_track, codes = !values;
-    if (!try_rows(schedule, job, values, 3, job->recipe.stream ? STREAMED_ROW : SHORT_ROW) &&
+    if (!try_rows_along_entries(schedule, job) &&
+        !try_rows(schedule, job, values, 3, job->recipe.stream ? STREAMED_ROW : SHORT_ROW) &&
         !try_rows(schedule, job, values, 1u << values, SHORT_ROW) &&
         !try_rows(schedule, job, codes, 1u << codes, SHORT_ROW))
         try_rows(schedule, job, values, 0, 0);
@@ -53,16 +67,19 @@ static void choose_rows(tio_schedule *schedule, const tio_job *job) {
 static int64_t tile_capacity(const tio_schedule *schedule, const tio_job *job) {
     int scratch = job->widen ? sizeof(float) : 0;
     for (int side = TIO_FROM; side <= TIO_TO; side++) scratch += schedule->staged[side] * job->element_bytes[side];
-    /* Each of three stages may round its share up to a cache line. */
-    return scratch ? (TIO_SCRATCH_BYTES - 3 * 64) / tio_max(scratch, 2) : DIRECT_TILE;
+    return scratch ? TIO_SCRATCH_BYTES / scratch : DIRECT_TILE;
 }
 
-/* The loop that the staged side wants whole cache lines of; -1 if no side is staged. */
+/* The staged side's innermost loop among those that a short row does not cover anyway; -1 if there is none. A tile
+ * must reach along it to use whole cache lines there. */
 static int staged_loop(const tio_schedule *schedule, const tio_job *job) {
+    const tio_nest *nest = &schedule->nest;
     int track = schedule->staged[!job->values_track] ? !job->values_track : job->values_track, best = -1;
-    for (int level = 0; schedule->staged[track] && level < schedule->nest.depth; level++) {
-        int64_t stride = tio_abs(schedule->nest.loops[level].stride[track]);
-        if (stride && (best < 0 || stride < tio_abs(schedule->nest.loops[best].stride[track]))) best = level;
+    for (int level = 0; schedule->staged[track] && level < nest->depth; level++) {
+        int64_t stride = tio_abs(nest->loops[level].stride[track]);
+        bool covered = level < schedule->run_depth && nest->loops[level].count < 8 &&
+                       tio_nest_volume(nest, level + 1) <= TIO_MAX_PERIOD;
+        if (stride && !covered && (best < 0 || stride < tio_abs(nest->loops[best].stride[track]))) best = level;
     }
     return best;
 }
@@ -96,6 +113,30 @@ static int64_t grow_row(tio_schedule *schedule, int64_t capacity, int wanted, in
     return length;
 }
 
+/* Tiles follow the memory, except that a table with many entries is used up before the next one is built. */
+static void order_tiles(tio_schedule *schedule) {
+    int placed = 0;
+    for (int late = 0; late <= 1; late++)
+        for (int level = 0; level < schedule->nest.depth; level++)
+            if (late == (schedule->period_depth && schedule->nest.loops[level].stride[TIO_ENTRY]))
+                schedule->order[placed++] = level;
+}
+
+/* A side whose tile is one stretch of memory looks a fixed distance ahead. One that is many stretches, which
+ * hardware does not follow, looks at the same place in the next tile. */
+static int64_t prefetch_distance(const tio_schedule *schedule, const tio_job *job, int track) {
+    const tio_nest *nest = &schedule->nest;
+    int64_t bytes = job->element_bytes[track], span = bytes;
+    for (int level = 0; level < nest->depth; level++) {
+        span += (schedule->tile[level] - 1) * tio_abs(nest->loops[level].stride[track]);
+        bytes *= schedule->tile[level];
+    }
+    if (span <= 2 * bytes) return PREFETCH_BYTES;
+    for (const int *level = schedule->order; level < schedule->order + nest->depth; level++)
+        if (schedule->pieces[*level] > 1) return schedule->tile[*level] * nest->loops[*level].stride[track];
+    return 0;
+}
+
 void tio_schedule_nest(tio_schedule *schedule, const tio_job *job, const tio_nest *nest) {
     *schedule = (tio_schedule){.nest = *nest, .tiles = 1};
     tio_nest *loops = &schedule->nest;
@@ -110,12 +151,23 @@ void tio_schedule_nest(tio_schedule *schedule, const tio_job *job, const tio_nes
     /* Rows whose entries vary along them must all have the same ones. */
     int depth = schedule->run_depth, rows = wanted >= depth ? wanted : depth;
     while (rows < loops->depth && schedule->period_depth && loops->loops[rows].stride[TIO_ENTRY]) rows++;
+    /* A short loop makes small tiles, so a longer one further out stands in for it. */
+    for (int level = rows + 1; wanted < depth && level < loops->depth && length * loops->loops[rows].count < SMALL_TILE;
+         level++)
+        if (loops->loops[level].count > loops->loops[rows].count && !loops->loops[level].stride[TIO_ENTRY])
+            rows = level;
     if (rows == loops->depth) loops->loops[loops->depth++] = (tio_loop){.count = 1};
     tio_nest_promote(loops, rows, depth);
     int64_t most = capacity / length;
     if (loops->loops[depth].stride[TIO_ENTRY]) most = tio_min(most, TIO_MAX_PERIOD);
     schedule->tile[depth] = piece_length(loops->loops[depth].count, most);
 
-    for (int level = 0; level < loops->depth; level++)
-        schedule->tiles *= tio_ceil_div(loops->loops[level].count, schedule->tile[level]);
+    for (int level = 0; level < loops->depth; level++) {
+        schedule->pieces[level] = tio_ceil_div(loops->loops[level].count, schedule->tile[level]);
+        schedule->tiles *= schedule->pieces[level];
+    }
+    order_tiles(schedule);
+    if (tio_nest_volume(loops, loops->depth) < PREFETCHED_ELEMENTS) return;
+    for (int track = TIO_FROM; track <= TIO_TO; track++)
+        schedule->ahead[track] = prefetch_distance(schedule, job, track);
 }

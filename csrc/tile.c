@@ -1,64 +1,59 @@
 /* Running a schedule: each tile through its stages. */
 #include "plan.h"
 
+/* What all tiles of one size share. */
+typedef struct {
+    int64_t length, count; /* of their rows */
+    tio_mover movers[2];   /* the gather and the scatter; for a plain copy the second goes all the way */
+} tile_shape;
+
 typedef struct {
     const tio_job *job;
     const tio_schedule *schedule;
+    tile_shape shapes[2]; /* whole tiles, and the latest one at an edge */
     tio_table table;
     int64_t table_start, table_count; /* which entries the table holds */
     bool guarded;
-    _Alignas(64) uint8_t scratch[TIO_SCRATCH_BYTES];
+    _Alignas(64) uint8_t scratch[TIO_SCRATCH_BYTES + 3 * 64]; /* each stage rounds its share up to a cache line */
 } runner;
 
-static void set_entry(tio_table *table, int64_t slot, const tio_job *job, int64_t entry) {
-    const tio_encoding *encoding = &job->encoding;
-    bool packing = job->values_track == TIO_FROM;
-    float step = encoding->step ? encoding->step[entry] : 1, gain = encoding->gain ? encoding->gain[entry] : 1;
-    float bias = encoding->bias ? encoding->bias[entry] : 0;
-    table->divisor[slot] = packing ? step : gain;
-    table->reciprocal[slot] = 1 / table->divisor[slot];
-    table->factor[slot] = packing ? gain : step;
-    table->bias[slot] = packing ? bias : -bias;
-    table->wide_zero_point[slot] = encoding->zero_point ? encoding->zero_point[entry] : 0;
-    table->zero_point[slot] = (int32_t)table->wide_zero_point[slot];
-}
-
-static void copy_entry(tio_table *table, int64_t to, int64_t from) {
-    table->divisor[to] = table->divisor[from];
-    table->reciprocal[to] = table->reciprocal[from];
-    table->bias[to] = table->bias[from];
-    table->factor[to] = table->factor[from];
-    table->zero_point[to] = table->zero_point[from];
-    table->wide_zero_point[to] = table->wide_zero_point[from];
-}
-
-/* A multiple of `count` that holds a whole block, and if there is room, keeps the vectors aligned. */
-static int64_t choose_period(int64_t count) {
-    int64_t unit = count;
-    while (unit % TIO_MAX_LANES && 2 * unit <= TIO_MAX_PERIOD) unit *= 2;
-    return tio_ceil_div(TIO_MAX_BLOCK, unit) * unit;
-}
-
-static void load_table(runner *run, const tio_nest *tile) {
-    const tio_schedule *schedule = run->schedule;
-    tio_table *table = &run->table;
-    const tio_loop *rows = &tile->loops[schedule->run_depth];
-    const tio_loop *varying = schedule->period_depth ? tile->loops : rows;
-    int depth = schedule->period_depth ? schedule->period_depth : rows->stride[TIO_ENTRY] != 0;
-    int64_t count = 1;
-    for (int level = 0; level < depth; level++) count *= varying[level].count;
+static void update_table(runner *run, const tio_nest *tile) {
+    int period_depth = run->schedule->period_depth;
+    const tio_loop *rows = &tile->loops[tile->depth - 1];
+    int64_t count = period_depth ? tio_nest_volume(tile, period_depth) : rows->stride[TIO_ENTRY] ? rows->count : 1;
     if (run->table_start == tile->start[TIO_ENTRY] && run->table_count == count) return;
     run->table_start = tile->start[TIO_ENTRY];
     run->table_count = count;
+    tio_nest varying;
+    tio_nest_copy(&varying, tile, period_depth);
+    if (!period_depth && count > 1) varying.loops[varying.depth++] = *rows;
+    tio_load_table(&run->table, run->job, &varying, period_depth);
+}
 
-    tio_nest entries = {.depth = depth, .start = {[TIO_ENTRY] = run->table_start}};
-    memcpy(entries.loops, varying, (size_t)depth * sizeof *varying);
-    int64_t index[TIO_MAX_LOOPS] = {0}, slot = 0;
-    do set_entry(table, slot++, run->job, entries.start[TIO_ENTRY]);
-    while (tio_nest_next(&entries, 0, index, entries.start));
-    table->row_step = depth;
-    table->period = schedule->period_depth ? choose_period(count) : 0;
-    for (; table->period && slot < table->period + TIO_MAX_BLOCK; slot++) copy_entry(table, slot, slot - count);
+/* The copy between scratch and a tile's place on `track`. */
+static void init_mover(tio_mover *mover, const runner *run, const tio_nest *tile, int track) {
+    tio_nest nest;
+    tio_nest_copy(&nest, tile, tile->depth);
+    memset(nest.start, 0, sizeof nest.start);
+    int bytes = run->job->element_bytes[track];
+    for (int level = 0; run->job->convert && level < nest.depth; level++)
+        nest.loops[level].stride[!track] = bytes * tio_nest_volume(tile, level);
+    tio_mover_init(mover, &nest, bytes, track == TIO_TO ? run->schedule->room : (tio_room){0});
+    mover->block.ahead[track] = run->schedule->ahead[track];
+}
+
+static tile_shape *find_shape(runner *run, const tio_nest *tile) {
+    int64_t length = tio_nest_volume(tile, tile->depth - 1), count = tile->loops[tile->depth - 1].count;
+    tile_shape *shape = run->shapes;
+    for (; shape < run->shapes + 2; shape++)
+        if (shape->length == length && shape->count == count) return shape;
+    shape = &run->shapes[run->shapes[0].count != 0];
+    shape->length = length;
+    shape->count = count;
+    for (int track = TIO_FROM; track <= TIO_TO; track++)
+        if (run->job->convert ? run->schedule->staged[track] : track == TIO_TO)
+            init_mover(&shape->movers[track], run, tile, track);
+    return shape;
 }
 
 static tio_status run_kernel(runner *run, tio_stage stage, const tio_rows *rows, const tio_recipe *recipe) {
@@ -81,60 +76,26 @@ static tio_status run_stage(runner *run, tio_stage stage, const tio_rows *rows, 
     return TIO_OK;
 }
 
-/* Moves a tile between scratch and its place on `track`. */
-static void stage_side(const runner *run, tio_nest tile, int track, const uint8_t *from, uint8_t *to) {
-    int bytes = run->job->element_bytes[track];
-    int64_t stride = bytes;
-    for (int level = 0; level < tile.depth; level++) {
-        tile.loops[level].stride[!track] = stride;
-        stride *= tile.loops[level].count;
-    }
-    tile.start[!track] = 0;
-    tio_block block = {.from = from, .to = to, .element_bytes = bytes};
-    if (track == TIO_TO) block.room = run->schedule->room;
-    tio_move(run->job->kernels, tile, block);
-}
-
 static uint8_t *take_scratch(uint8_t **next, int64_t bytes) {
     uint8_t *taken = *next;
-    *next += tio_ceil_div(bytes, 64) * 64;
+    *next += (bytes + 63) / 64 * 64;
     return taken;
 }
 
-static tio_status run_tile(runner *run, const tio_nest *tile, const uint8_t *from, uint8_t *to);
-
-static tio_status run_row_by_row(runner *run, tio_nest tile, const uint8_t *from, uint8_t *to) {
-    tio_nest rows = tile;
-    int64_t index[TIO_MAX_LOOPS] = {0};
-    tile.loops[tile.depth - 1].count = 1;
-    do TIO_TRY(run_tile(run, &tile, from, to));
-    while (tio_nest_next(&rows, tile.depth - 1, index, tile.start));
-    return TIO_OK;
-}
-
-static tio_status run_tile(runner *run, const tio_nest *tile, const uint8_t *from, uint8_t *to) {
+static tio_status convert_tile(runner *run, const tio_nest *tile, tile_shape *shape, const uint8_t *from, uint8_t *to) {
     const tio_job *job = run->job;
-    const tio_schedule *schedule = run->schedule;
+    const bool *staged = run->schedule->staged;
+    const int64_t *pitches = tile->loops[tile->depth - 1].stride;
     int from_bytes = job->element_bytes[TIO_FROM], to_bytes = job->element_bytes[TIO_TO];
-    if (!job->convert) {
-        tio_move(job->kernels, *tile,
-                 (tio_block){.from = from, .to = to, .element_bytes = to_bytes, .room = schedule->room});
-        return TIO_OK;
-    }
-    const tio_loop *row_loop = &tile->loops[schedule->run_depth];
-    tio_rows rows = {.from = from + tile->start[TIO_FROM],
-                     .from_pitch = row_loop->stride[TIO_FROM],
-                     .length = 1,
-                     .count = row_loop->count};
-    for (int level = 0; level < schedule->run_depth; level++) rows.length *= tile->loops[level].count;
-    if (rows.length < TIO_MAX_LANES && rows.count > 1) return run_row_by_row(run, *tile, from, to);
+    tio_rows rows = {.from = from, .from_pitch = pitches[TIO_FROM], .length = shape->length, .count = shape->count};
+    rows.from_ahead = staged[TIO_FROM] ? 0 : run->schedule->ahead[TIO_FROM];
     uint8_t *scratch = run->scratch;
-    load_table(run, tile);
+    update_table(run, tile);
 
-    if (schedule->staged[TIO_FROM]) {
+    if (staged[TIO_FROM]) {
         rows.from_pitch = rows.length * from_bytes;
         uint8_t *gathered = take_scratch(&scratch, rows.count * rows.from_pitch);
-        stage_side(run, *tile, TIO_FROM, from, gathered);
+        tio_move(job->kernels, &shape->movers[TIO_FROM], from, gathered);
         rows.from = gathered;
     }
     if (job->widen) {
@@ -147,35 +108,58 @@ static tio_status run_tile(runner *run, const tio_nest *tile, const uint8_t *fro
         rows.to = take_scratch(&scratch, rows.count * rows.to_pitch);
         TIO_TRY(run_stage(run, job->widen, &rows, &unscaled, from_bytes, sizeof(float)));
         rows.from = rows.to;
+        rows.from_ahead = 0;
         rows.from_pitch = rows.to_pitch;
         from_bytes = sizeof(float);
     }
-    rows.to_pitch = schedule->staged[TIO_TO] ? rows.length * to_bytes : row_loop->stride[TIO_TO];
-    rows.to = schedule->staged[TIO_TO] ? scratch : to + tile->start[TIO_TO];
+    rows.to_pitch = staged[TIO_TO] ? rows.length * to_bytes : pitches[TIO_TO];
+    rows.to = staged[TIO_TO] ? scratch : to;
+    rows.to_ahead = staged[TIO_TO] || job->recipe.stream ? 0 : run->schedule->ahead[TIO_TO];
     TIO_TRY(run_stage(run, job->convert, &rows, &job->recipe, from_bytes, to_bytes));
-    if (schedule->staged[TIO_TO]) stage_side(run, *tile, TIO_TO, scratch, to);
+    if (staged[TIO_TO]) tio_move(job->kernels, &shape->movers[TIO_TO], scratch, to);
+    return TIO_OK;
+}
+
+static tio_status run_tile(runner *run, const tio_nest *tile, const uint8_t *from, uint8_t *to) {
+    tile_shape *shape = find_shape(run, tile);
+    if (!run->job->convert) {
+        tio_move(run->job->kernels, &shape->movers[TIO_TO], from + tile->start[TIO_FROM], to + tile->start[TIO_TO]);
+        return TIO_OK;
+    }
+    if (shape->length >= TIO_MAX_LANES || shape->count == 1)
+        return convert_tile(run, tile, shape, from + tile->start[TIO_FROM], to + tile->start[TIO_TO]);
+
+    tio_nest row = *tile;
+    int64_t index[TIO_MAX_LOOPS] = {0};
+    row.loops[row.depth - 1].count = 1;
+    do TIO_TRY(run_tile(run, &row, from, to));
+    while (tio_nest_next(tile, row.depth - 1, index, row.start));
     return TIO_OK;
 }
 
 static tio_status run_tiles(runner *run, int64_t first, int64_t count, const uint8_t *from, uint8_t *to) {
     const tio_schedule *schedule = run->schedule;
-    tio_nest grid = schedule->nest, tile = schedule->nest;
-    tile.depth = schedule->run_depth + 1;
+    const tio_loop *loops = schedule->nest.loops;
+    tio_nest grid, tile;
+    tio_nest_copy(&tile, &schedule->nest, schedule->run_depth + 1);
+    grid.depth = schedule->nest.depth;
     int64_t index[TIO_MAX_LOOPS];
-    for (int level = 0; level < grid.depth; level++) {
-        tio_loop *loop = &grid.loops[level];
-        loop->count = tio_ceil_div(loop->count, schedule->tile[level]);
-        index[level] = first % loop->count;
-        first /= loop->count;
+    for (int place = 0; place < grid.depth; place++) {
+        int level = schedule->order[place];
+        grid.loops[place].count = schedule->pieces[level];
+        index[place] = first ? first % schedule->pieces[level] : 0;
+        if (first) first /= schedule->pieces[level];
         for (int track = 0; track < TIO_TRACKS; track++) {
-            loop->stride[track] *= schedule->tile[level];
-            tile.start[track] += index[level] * loop->stride[track];
+            grid.loops[place].stride[track] = loops[level].stride[track] * schedule->tile[level];
+            tile.start[track] += index[place] * grid.loops[place].stride[track];
         }
     }
     for (; count > 0; count--, tio_nest_next(&grid, 0, index, tile.start)) {
-        for (int level = 0; level < tile.depth; level++)
-            tile.loops[level].count = tio_min(schedule->tile[level],
-                                              schedule->nest.loops[level].count - index[level] * schedule->tile[level]);
+        for (int place = 0; place < grid.depth; place++) {
+            int level = schedule->order[place];
+            tile.loops[level].count =
+                tio_min(schedule->tile[level], loops[level].count - index[place] * schedule->tile[level]);
+        }
         TIO_TRY(run_tile(run, &tile, from, to));
     }
     return TIO_OK;
@@ -186,12 +170,13 @@ tio_status tio_run_schedule(const tio_job *job, const tio_schedule *schedule, co
     runner run; /* not zeroed: it is large */
     run.job = job;
     run.schedule = schedule;
-    run.table_start = run.table_count = 0;
+    run.shapes[0].length = run.shapes[0].count = run.shapes[1].length = run.table_start = run.table_count = 0;
     run.guarded = false;
     int64_t share = schedule->tiles / parts, extra = schedule->tiles % parts;
     uint64_t float_mode = tio_default_float_mode();
     tio_status status = run_tiles(&run, part * share + tio_min(part, extra), share + (part < extra), from, to);
     tio_restore_float_mode(float_mode);
+    if (status == TIO_OK) return status;
 
     const char *buffer_type = tio_dtype_name(job->layout.dtype);
     switch (status) {

@@ -8,8 +8,8 @@ from ._arrays import Array
 from ._native import DTYPE_CODES, call, ffi, integer, lib, one_of
 from .errors import TensorIOError
 
-# Waking a thread costs about as much as converting a tenth of this.
-ELEMENTS_PER_THREAD = 1 << 20
+# Waking a thread costs about as much as converting a third of this.
+ELEMENTS_PER_THREAD = 3 << 19
 PARTS_PER_THREAD = 4
 
 

@@ -131,6 +131,23 @@ def test_a_broadcast_input_equals_its_copy(spec, data):
     assert_same_bits(spec.pack(x), reference.pack(spec, x))
 
 
+@pytest.mark.parametrize("order", ["HWC", "CHW"])
+def test_a_tensor_large_enough_for_prefetching_and_threads(order):
+    layout = tio.Layout((401, 230, 37), "uint8", axes="HWC", order=order, align={"H": 64})
+    spec = tio.TensorSpec(layout, tio.Encoding.affine(np.linspace(0.01, 0.03, 37), 128, axis="C"))
+    x = np.random.default_rng(0).standard_normal(spec.shape, np.float32)
+    assert np.array_equal(spec.pack(x), reference.pack(spec, x))
+
+
+@pytest.mark.parametrize("shape", [(300, 11), (1000, 2, 3), (33, 31)])
+def test_many_channels_of_few_elements(shape):
+    rng = np.random.default_rng(0)
+    spec = tio.TensorSpec(tio.Layout(shape, "int8"), tio.Encoding.affine(rng.uniform(0.01, 0.1, shape[0]), 3, axis=0))
+    x = rng.standard_normal(shape, np.float32)
+    assert_same_bits(spec.pack(x), reference.pack(spec, x))
+    assert_same_bits(spec.unpack(spec.pack(x)), reference.decode(spec, reference.encode(spec, x)))
+
+
 def test_every_float16_both_ways():
     halves = np.arange(2**16, dtype=np.uint16).view(np.float16)
     spec = tio.TensorSpec(tio.Layout(halves.shape, "float16"))

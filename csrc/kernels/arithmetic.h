@@ -1,13 +1,14 @@
-/* The encoding's formula on up to four vectors at a time. Each flag is tested once for all of them. */
+/* The encoding's formula on one or several vectors at a time. Each flag is tested once for all of them. */
 
 #define EACH(v) TIO_UNROLL for (int v = 0; v < vectors; v++)
 
-enum { VECTOR_BYTES = LANES * sizeof(float) };
+enum { VECTOR_BYTES = LANES * sizeof(float), BLOCK = MOST_VECTORS * LANES };
 
 /* Where the vectors find their entries: at `entry` onwards in the table, or the same in every lane. */
 typedef struct {
     const tio_table *table;
     int64_t entry;
+    int64_t phase, period; /* per lane: the entry of the next element that a row has not reached */
     bool per_lane;
     vf divisor, reciprocal, bias, factor;
     vi zero_point;
@@ -16,30 +17,46 @@ typedef struct {
 #define FLOAT_TERM(name, v) (t->per_lane ? vf_load(t->table->name + t->entry + (v)*LANES) : t->name)
 #define ZERO_POINT(v) (t->per_lane ? vi_load(t->table->zero_point + t->entry + (v)*LANES) : t->zero_point)
 
-TIO_INLINE void splat_terms(terms *t, int64_t entry) {
+TIO_INLINE void splat_terms(terms *t, int64_t entry, const tio_recipe *recipe, bool quick) {
     t->entry = entry;
-    t->divisor = vf_splat(t->table->divisor[entry]);
-    t->reciprocal = vf_splat(t->table->reciprocal[entry]);
-    t->bias = vf_splat(t->table->bias[entry]);
-    t->factor = vf_splat(t->table->factor[entry]);
-    t->zero_point = vi_splat(t->table->zero_point[entry]);
+    if (quick || recipe->has_divisor) t->reciprocal = vf_splat(t->table->reciprocal[entry]);
+    if (recipe->has_divisor) t->divisor = vf_splat(t->table->divisor[entry]);
+    if (recipe->has_bias) t->bias = vf_splat(t->table->bias[entry]);
+    if (recipe->has_factor) t->factor = vf_splat(t->table->factor[entry]);
+    if (recipe->has_zero_point) t->zero_point = vi_splat(t->table->zero_point[entry]);
 }
 
-/* x = (x / divisor + bias) * factor. The table holds the bias negated for unpacking.
- *
- * With a correctly rounded reciprocal, one fused correction of the product gives the correctly rounded quotient
- * (Brisebarre, Muller and Raina, 2004). It turns infinity into NaN, so it needs `finite`, or a check afterwards. */
-TIO_INLINE void scale(vf *x, int vectors, const terms *t, const tio_recipe *recipe, bool finite) {
-    if (recipe->division == TIO_BY_FMA && HAS_FMA && finite) {
+TIO_INLINE int64_t wide_zero_point(const terms *t, int lane, const tio_recipe *recipe) {
+    return recipe->has_zero_point ? t->table->wide_zero_point[t->entry + (t->per_lane ? lane : 0)] : 0;
+}
+
+/* x = x / divisor, unless the recipe divides TIO_BY_DIVIDE. With a correctly rounded reciprocal, one fused correction
+ * of the product gives the correctly rounded quotient (Brisebarre, Muller and Raina, 2004). It turns infinity into
+ * NaN, so it needs finite values or a check afterwards. */
+TIO_INLINE void divide_quickly(vf *x, int vectors, const terms *t, const tio_recipe *recipe) {
+    vf quotients[MOST_VECTORS];
+    EACH(v) quotients[v] = x[v] * FLOAT_TERM(reciprocal, v);
+    if (recipe->division == TIO_BY_FMA && HAS_FMA) {
         EACH(v) {
-            vf reciprocal = FLOAT_TERM(reciprocal, v), estimate = x[v] * reciprocal;
-            x[v] = vf_fma(vf_fnma(estimate, FLOAT_TERM(divisor, v), x[v]), reciprocal, estimate);
+            vf remainder = vf_fnma(quotients[v], FLOAT_TERM(divisor, v), x[v]);
+            quotients[v] = vf_fma(remainder, FLOAT_TERM(reciprocal, v), quotients[v]);
         }
-    } else if (recipe->division != TIO_BY_PRODUCT) {
-        EACH(v) x[v] = x[v] / FLOAT_TERM(divisor, v);
-    } else if (recipe->has_divisor) {
-        EACH(v) x[v] = x[v] * FLOAT_TERM(reciprocal, v);
+    } else if (recipe->division == TIO_BY_FMA) {
+        EACH(v) quotients[v] = x[v] / FLOAT_TERM(divisor, v);
     }
+    EACH(v) x[v] = quotients[v];
+}
+
+TIO_INLINE void divide(vf *x, int vectors, const terms *t, const tio_recipe *recipe, bool finite) {
+    if (!recipe->has_divisor) return;
+    if (recipe->division == TIO_BY_PRODUCT || (recipe->division == TIO_BY_FMA && finite))
+        divide_quickly(x, vectors, t, recipe);
+    else
+        EACH(v) x[v] = x[v] / FLOAT_TERM(divisor, v);
+}
+
+/* x = (x + bias) * factor. For unpacking the table holds the bias negated. */
+TIO_INLINE void shift_and_scale(vf *x, int vectors, const terms *t, const tio_recipe *recipe) {
     if (recipe->has_bias)
         EACH(v) x[v] = x[v] + FLOAT_TERM(bias, v);
     if (recipe->has_factor)

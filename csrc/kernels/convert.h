@@ -20,14 +20,19 @@ typedef struct {
 } variant;
 
 typedef struct {
-    vf squares; /* summed over the scaled values: large or NaN if any of them was */
-    vi clipped; /* not zero if a clamp changed something */
+    watch rounded[2]; /* two, so that neither is the longest chain of dependent operations */
+    bool nan;         /* where nothing is rounded in vectors */
+    vi clipped;       /* not zero if a clamp changed something */
 } findings;
+
+TIO_INLINE bool all_rounded(const findings *found) {
+    return !found->nan && watch_passed(found->rounded[0]) && watch_passed(found->rounded[1]);
+}
 
 TIO_INLINE void store_codes(uint8_t *to, const vi *codes, int vectors, variant kind) {
     bool is_signed = tio_is_signed(kind.type);
     if (kind.bytes == 8) {
-        int32_t narrow[4 * LANES];
+        int32_t narrow[BLOCK];
         EACH(v) vi_store(narrow + v * LANES, codes[v]);
         for (int i = 0; i < vectors * LANES; i++) memcpy(to + 8 * i, &(int64_t){narrow[i]}, 8);
     } else if (kind.bytes == 4) {
@@ -37,10 +42,13 @@ TIO_INLINE void store_codes(uint8_t *to, const vi *codes, int vectors, variant k
         x = kind.bytes == 1 ? vi_narrow8(x, x, x, x, is_signed) : vi_narrow16(x, x, is_signed);
         memcpy(to, &x, (size_t)(LANES * kind.bytes));
     } else if (kind.bytes == 2) {
-        vi_store(to, vi_narrow16(codes[0], codes[1], is_signed));
-        vi_store(to + VECTOR_BYTES, vi_narrow16(codes[2], codes[3], is_signed));
+        EACH(v)
+            if (v % 2 == 0) vi_store(to + v / 2 * VECTOR_BYTES, vi_narrow16(codes[v], codes[v + 1], is_signed));
     } else {
-        vi_store(to, vi_narrow8(codes[0], codes[1], codes[2], codes[3], is_signed));
+        EACH(v)
+            if (v % 4 == 0)
+                vi_store(to + v / 4 * VECTOR_BYTES,
+                         vi_narrow8(codes[v], codes[v + 1], codes[v + 2], codes[v + 3], is_signed));
     }
 }
 
@@ -48,14 +56,11 @@ TIO_INLINE void finish_integers(uint8_t *to, vf *x, int vectors, variant kind, c
                                 findings *found) {
     if (kind.method == GUARDED)
         EACH(v) x[v] = vf_clamp(x[v], vf_splat(-0x1p20f), vf_splat(0x1p20f));
-    vf squares = vf_splat(1); /* not 0: subnormal results are slow */
-    EACH(v) squares = vf_fma(x[v], x[v], squares);
-    found->squares = found->squares + squares;
-
-    vi codes[4];
+    vi codes[MOST_VECTORS];
     round_to_codes(codes, x, vectors, recipe->rounding);
+    EACH(v) watch_rounding(&found->rounded[v % 2], x[v], codes[v]);
     if (recipe->has_zero_point)
-        EACH(v) codes[v] = vi_add(codes[v], ZERO_POINT(v));
+        EACH(v) codes[v] = vi_add_watched(&found->rounded[v % 2], codes[v], ZERO_POINT(v));
     if (kind.method == GUARDED || kind.bytes > 2) {
         vi low = vi_splat((int32_t)tio_max(recipe->code_min, INT32_MIN));
         vi high = vi_splat((int32_t)tio_min(recipe->code_max, INT32_MAX));
@@ -70,13 +75,13 @@ TIO_INLINE void finish_integers(uint8_t *to, vf *x, int vectors, variant kind, c
 
 TIO_INLINE void finish_wide(uint8_t *to, const vf *x, int vectors, variant kind, const terms *t,
                             const tio_recipe *recipe, findings *found) {
-    float values[4 * LANES];
+    float values[BLOCK];
     EACH(v) vf_store(values + v * LANES, x[v]);
     bool clipped = false;
     for (int i = 0; i < vectors * LANES; i++) {
-        int64_t zero_point = t->table->wide_zero_point[t->entry + (t->per_lane ? i : 0)];
+        int64_t zero_point = wide_zero_point(t, i, recipe);
         if (isnan(values[i]))
-            found->squares = vf_splat(NAN);
+            found->nan = true;
         else
             tio_store_bits(to + i * kind.bytes, wide_code(values[i], zero_point, recipe, &clipped), kind.bytes);
     }
@@ -100,27 +105,21 @@ TIO_INLINE void finish_floats(uint8_t *to, vf *x, int vectors, variant kind, con
 
 TIO_INLINE void encode_vectors(uint8_t *to, const uint8_t *from, int vectors, variant kind, const terms *t,
                                const tio_recipe *recipe, findings *found) {
-    vf x[4];
+    vf x[MOST_VECTORS];
     EACH(v) x[v] = vf_load(from + v * VECTOR_BYTES);
     if (kind.method != QUICK && recipe->options.replace_nan)
         EACH(v) x[v] = vf_replace_nan(x[v], vf_splat(recipe->options.nan_value));
-    scale(x, vectors, t, recipe, kind.method == QUICK);
+    if (kind.method == QUICK)
+        divide_quickly(x, vectors, t, recipe);
+    else
+        divide(x, vectors, t, recipe, false);
+    shift_and_scale(x, vectors, t, recipe);
     if (kind.method == TO_FLOAT)
         finish_floats(to, x, vectors, kind, t, recipe, found);
     else if (kind.method == WIDE)
         finish_wide(to, x, vectors, kind, t, recipe, found);
     else
         finish_integers(to, x, vectors, kind, t, recipe, found);
-}
-
-TIO_INLINE vi load_integers(const uint8_t *from, tio_dtype type) {
-    switch (type) {
-    case TIO_UINT8: return vi_load_uint8(from);
-    case TIO_INT8: return vi_load_int8(from);
-    case TIO_UINT16: return vi_load_uint16(from);
-    case TIO_INT16: return vi_load_int16(from);
-    default: return vi_load(from);
-    }
 }
 
 TIO_INLINE vf load_floats(const uint8_t *from, tio_dtype type) {
@@ -131,16 +130,17 @@ TIO_INLINE vf load_floats(const uint8_t *from, tio_dtype type) {
 TIO_INLINE void load_codes(vf *x, const uint8_t *from, int vectors, variant kind, const terms *t,
                            const tio_recipe *recipe) {
     if (kind.method == DECODE_WIDE) {
-        int64_t codes[4 * LANES];
-        float values[4 * LANES];
+        int64_t codes[BLOCK];
+        float values[BLOCK];
         widen_integers(codes, from, vectors * LANES, kind.type);
         for (int i = 0; i < vectors * LANES; i++)
-            values[i] =
-                wide_difference(codes[i], t->table->wide_zero_point[t->entry + (t->per_lane ? i : 0)], kind.type);
+            values[i] = wide_difference(codes[i], wide_zero_point(t, i, recipe), kind.type);
         EACH(v) x[v] = vf_load(values + v * LANES);
     } else if (tio_is_integer(kind.type)) {
-        vi codes[4];
-        EACH(v) codes[v] = load_integers(from + v * LANES * kind.bytes, kind.type);
+        vi codes[MOST_VECTORS];
+        EACH(v)
+            codes[v] = kind.bytes == 4 ? vi_load(from + v * VECTOR_BYTES)
+                                       : vi_load_part(from, v, vectors, kind.bytes, tio_is_signed(kind.type));
         if (recipe->has_zero_point)
             EACH(v) codes[v] = vi_subtract(codes[v], ZERO_POINT(v));
         EACH(v) x[v] = vf_from_int(codes[v]);
@@ -158,53 +158,82 @@ TIO_INLINE void convert_vectors(uint8_t *to, const uint8_t *from, int64_t at, in
         encode_vectors(to + at * kind.bytes, from + at * 4, vectors, kind, t, recipe, found);
         return;
     }
-    vf x[4];
+    vf x[MOST_VECTORS];
     load_codes(x, from + at * kind.bytes, vectors, kind, t, recipe);
-    scale(x, vectors, t, recipe, tio_is_integer(kind.type));
+    divide(x, vectors, t, recipe, tio_is_integer(kind.type));
+    shift_and_scale(x, vectors, t, recipe);
     if (stream)
         EACH(v) vf_stream(to + at * 4 + v * VECTOR_BYTES, x[v]);
     else
         EACH(v) vf_store(to + at * 4 + v * VECTOR_BYTES, x[v]);
 }
 
-/* A row's ragged ends are covered by vectors that overlap their neighbours. */
+TIO_INLINE void prefetch_block(const tio_rows *row, int64_t at, variant kind) {
+    int from_bytes = kind.method < DECODE ? 4 : kind.bytes, to_bytes = kind.method < DECODE ? kind.bytes : 4;
+    for (int line = 0; row->from_ahead && line < BLOCK * from_bytes; line += 64)
+        tio_prefetch(row->from, at * from_bytes + line + row->from_ahead);
+    for (int line = 0; row->to_ahead && line < BLOCK * to_bytes; line += 64)
+        tio_prefetch(row->to, at * to_bytes + line + row->to_ahead);
+}
+
+/* Converts a row from `at` on, so many vectors a step, while more than `leave` elements remain; returns where it
+ * stopped. A step that would pass the row's end is moved back to overlap the one before. */
+TIO_INLINE int64_t convert_steps(const tio_rows *row, int64_t at, int64_t leave, int vectors, bool stream, variant kind,
+                                 terms *t, const tio_recipe *recipe, findings *found) {
+    int64_t step = vectors * LANES, last = row->length - step, period = t->period;
+    for (; at < row->length - leave; at += step) {
+        int64_t first = tio_min(at, last);
+        if (t->per_lane) {
+            t->entry = t->phase - (at - first);
+            t->entry += t->entry < 0 ? period : 0;
+            t->phase += t->phase + step < period ? step : step - period;
+        }
+        if (vectors == MOST_VECTORS && (row->from_ahead | row->to_ahead)) prefetch_block(row, first, kind);
+        convert_vectors(row->to, row->from, first, vectors, stream && at <= last, kind, t, recipe, found);
+    }
+    return at;
+}
+
 TIO_INLINE findings convert_rows(tio_rows rows, tio_recipe recipe, const tio_table *table, variant kind,
                                  bool per_lane) {
-    findings found = {vf_splat(0), vi_splat(0)};
-    terms t = {.table = table, .per_lane = per_lane};
-    const int64_t period = table->period, row_step = table->row_step;
-    splat_terms(&t, 0);
-    for (int64_t row = 0; row < rows.count; row++, rows.from += rows.from_pitch, rows.to += rows.to_pitch) {
-        if (per_lane)
-            t.entry = 0;
-        else if (row_step)
-            splat_terms(&t, row);
+    findings found = {{watch_start(), watch_start()}, false, vi_splat(0)};
+    terms t = {.table = table, .period = table->period, .per_lane = per_lane};
+    const bool row_entries = !per_lane && table->row_step, decodes = kind.method >= DECODE;
+    const int64_t after_blocks = rows.length < BLOCK ? rows.length : decodes ? BLOCK / 2 : BLOCK / 4;
 
-        int64_t at = 0;
-        bool aligned = kind.method >= DECODE && rows.length >= 8 * LANES && (uintptr_t)rows.to % 4 == 0;
-        if (aligned && (uintptr_t)rows.to % VECTOR_BYTES) {
-            convert_vectors(rows.to, rows.from, 0, 1, false, kind, &t, &recipe, &found);
-            at = (int64_t)(-(uintptr_t)rows.to % VECTOR_BYTES / 4);
+    /* Floats are stored on their vectors' boundaries where the rows are long enough to gain. */
+    const uintptr_t skew = (uintptr_t)rows.to | (uintptr_t)rows.to_pitch;
+    const bool aligned = decodes && rows.length >= 2 * BLOCK && skew % 4 == 0;
+    const bool stream = aligned && recipe.stream, shifted = aligned && skew % VECTOR_BYTES;
+    splat_terms(&t, 0, &recipe, kind.method == QUICK);
+    for (int64_t row = 0; row < rows.count; row++, rows.from += rows.from_pitch, rows.to += rows.to_pitch) {
+        if (row_entries) splat_terms(&t, row, &recipe, kind.method == QUICK);
+        int64_t at = t.phase = 0;
+        if (shifted) {
+            convert_steps(&rows, 0, rows.length - 1, 1, false, kind, &t, &recipe, &found);
+            at = t.phase = (int64_t)(-(uintptr_t)rows.to % VECTOR_BYTES / 4);
         }
-        int64_t phase = at;
-        for (; at + 4 * LANES <= rows.length; at += 4 * LANES) {
-            if (per_lane) t.entry = phase;
-            convert_vectors(rows.to, rows.from, at, 4, aligned && recipe.stream, kind, &t, &recipe, &found);
-            phase += phase + 4 * LANES < period ? 4 * LANES : 4 * LANES - period;
-        }
-        for (; at < rows.length; at += LANES, phase += LANES) {
-            int64_t back = tio_max(at + LANES - rows.length, 0);
-            if (per_lane) t.entry = phase < back ? phase - back + period : phase - back;
-            convert_vectors(rows.to, rows.from, at - back, 1, aligned && recipe.stream && !back, kind, &t, &recipe,
-                            &found);
-        }
+        at = convert_steps(&rows, at, after_blocks, MOST_VECTORS, stream, kind, &t, &recipe, &found);
+        convert_steps(&rows, at, 0, 1, false, kind, &t, &recipe, &found);
     }
     return found;
 }
 
-#define CONVERT(method, type, bytes)                                                           \
-    (table->period ? convert_rows(*rows, *recipe, table, (variant){method, type, bytes}, true) \
-                   : convert_rows(*rows, *recipe, table, (variant){method, type, bytes}, false))
+/* The commonest unpacking has so little arithmetic that testing flags would take a quarter of its time in the cache.
+ * It gets a loop in which they are constants. */
+TIO_INLINE findings choose_loop(tio_rows rows, const tio_recipe *recipe, const tio_table *table, variant kind) {
+    if (table->period) return convert_rows(rows, *recipe, table, kind, true);
+    bool only_factor = recipe->has_factor && !recipe->has_divisor && !recipe->has_bias;
+    bool cached = !(rows.from_ahead | rows.to_ahead) && !recipe->stream;
+    if (kind.method == DECODE && kind.type <= TIO_INT16 && only_factor && cached) {
+        rows.from_ahead = rows.to_ahead = 0;
+        tio_recipe scaling = {.has_factor = true, .has_zero_point = recipe->has_zero_point};
+        return convert_rows(rows, scaling, table, kind, false);
+    }
+    return convert_rows(rows, *recipe, table, kind, false);
+}
+
+#define CONVERT(method, type, bytes) choose_loop(*rows, recipe, table, (variant){method, type, bytes})
 
 static findings encode_quick(const tio_rows *rows, const tio_recipe *recipe, const tio_table *table) {
     switch (recipe->to_type) {
@@ -231,7 +260,7 @@ static findings encode_guarded(const tio_rows *rows, const tio_recipe *recipe, c
 }
 
 static bool quick_loop_suits(const tio_recipe *recipe) {
-    if (!tio_is_integer(recipe->to_type) || recipe->needs_64_bits) return false;
+    if (!tio_is_integer(recipe->to_type) || recipe->needs_64_bits || recipe->division == TIO_BY_DIVIDE) return false;
     return recipe->to_type >= TIO_UINT32 || !(recipe->has_code_range || recipe->options.clip_is_error);
 }
 
@@ -240,11 +269,11 @@ static tio_status encode(const tio_rows *rows, const tio_recipe *recipe, const t
     *guarded |= !quick_loop_suits(recipe);
     if (!*guarded) {
         found = encode_quick(rows, recipe, table);
-        *guarded = !vf_all_below(found.squares, vf_splat(0x1p58f));
+        *guarded = !all_rounded(&found);
     }
     if (*guarded) {
         found = encode_guarded(rows, recipe, table);
-        if (!vf_all_below(found.squares, vf_splat(INFINITY))) return TIO_NAN;
+        if (!all_rounded(&found)) return TIO_NAN;
     }
     return recipe->options.clip_is_error && vi_any(found.clipped) ? TIO_CLIPPED : TIO_OK;
 }

@@ -4,10 +4,19 @@
 #include "transpose.h"
 #endif
 
+/* Swaps two loops if the inner one is too short to pay for its start and the outer one is longer. */
+TIO_INLINE void lengthen(tio_loop *inner, tio_loop *outer) {
+    if (inner->count >= tio_min(outer->count, 8)) return;
+    tio_loop shorter = *inner;
+    *inner = *outer;
+    *outer = shorter;
+}
+
 /* Copies each row in pieces of a fixed size, the last overlapping the one before. With `repeat`, every piece
  * comes from the source's start. */
 TIO_INLINE void copy_pieces(tio_block block, int64_t row_bytes, int piece, bool repeat) {
     int64_t last = row_bytes - piece;
+    lengthen(&block.across, &block.outer);
     for (int64_t k = 0; k < block.outer.count; k++) {
         for (int64_t j = 0; j < block.across.count; j++) {
             const uint8_t *from = block.from + k * block.outer.stride[TIO_FROM] + j * block.across.stride[TIO_FROM];
@@ -51,16 +60,15 @@ static void fill_rows(const tio_block *block) {
 }
 
 TIO_INLINE void copy_elements_of(tio_block block, int bytes) {
-    /* The longer loop goes inside, unless the destination's own is long enough to pay for its start. */
-    bool along_inside = block.along.count >= tio_min(block.across.count, 16);
-    tio_loop inner = along_inside ? block.along : block.across, middle = along_inside ? block.across : block.along;
+    lengthen(&block.across, &block.outer);
+    lengthen(&block.along, &block.across);
     for (int64_t k = 0; k < block.outer.count; k++) {
-        for (int64_t j = 0; j < middle.count; j++) {
-            const uint8_t *from = block.from + k * block.outer.stride[TIO_FROM] + j * middle.stride[TIO_FROM];
-            uint8_t *to = block.to + k * block.outer.stride[TIO_TO] + j * middle.stride[TIO_TO];
+        for (int64_t j = 0; j < block.across.count; j++) {
+            const uint8_t *from = block.from + k * block.outer.stride[TIO_FROM] + j * block.across.stride[TIO_FROM];
+            uint8_t *to = block.to + k * block.outer.stride[TIO_TO] + j * block.across.stride[TIO_TO];
             TIO_UNROLL_BY_4
-            for (int64_t i = 0; i < inner.count; i++)
-                memcpy(to + i * inner.stride[TIO_TO], from + i * inner.stride[TIO_FROM], (size_t)bytes);
+            for (int64_t i = 0; i < block.along.count; i++)
+                memcpy(to + i * block.along.stride[TIO_TO], from + i * block.along.stride[TIO_FROM], (size_t)bytes);
         }
     }
 }
@@ -86,8 +94,8 @@ static void move(const tio_block *block) {
     } else {
         tio_block rest = *block;
 #if GROUPS
-        if (gapless && bytes <= 4 && (block->across.count == 1 || block->across.stride[TIO_FROM] == bytes))
-            transpose(&rest);
+        bool crosswise = block->across.count == 1 || block->across.stride[TIO_FROM] == bytes;
+        if (gapless && crosswise && bytes <= 4 && block->along.count * block->across.count >= 48) transpose(&rest);
 #endif
         if (rest.along.count && rest.across.count) copy_elements(&rest);
     }

@@ -9,7 +9,8 @@ typedef struct {
     int64_t point_pitch, plane_pitch;
     int64_t count;  /* points */
     int64_t fields; /* planes */
-    vi pad;         /* fills the slots past `fields` when points are written */
+    int64_t planes_ahead;
+    vi pad; /* fills the slots past `fields` when points are written */
 } sheet;
 
 /* Fixed when a loop is compiled. */
@@ -22,9 +23,11 @@ typedef struct {
 
 #define UP_TO(i, count) TIO_UNROLL for (int i = 0; i < (count); i++)
 
+TIO_INLINE bool is_square(network n) { return n.slots * n.bytes == 16; }
+
 /* An odd number of slots is doubled, since zips take vectors in pairs. */
 TIO_INLINE int copies_of(network n) { return n.slots % 2 + 1; }
-TIO_INLINE int points_per_step(network n) { return copies_of(n) * n.groups * 16 / n.bytes; }
+TIO_INLINE int points_per_step(network n) { return copies_of(n) * n.groups * 16 >> n.bytes / 2; }
 
 TIO_INLINE void shuffle_rounds(vi *x, network n) {
     int half = n.slots * copies_of(n) / 2;
@@ -46,9 +49,12 @@ TIO_INLINE void shuffle_rounds(vi *x, network n) {
 
 TIO_INLINE void transpose_step(const sheet *s, uint8_t *points, uint8_t *planes, network n) {
     int copies = copies_of(n), plane_bytes = 16 * n.groups;
-    bool square = n.slots * n.bytes == 16;
-    int64_t piece = square ? s->point_pitch : 16, group = square ? n.slots * piece : n.slots * 16;
+    int64_t piece = is_square(n) ? s->point_pitch : 16, group = n.slots * piece;
     vi x[16];
+    if (s->planes_ahead)
+        for (int field = 0; field < tio_min(n.slots, s->fields); field++)
+            for (int line = 0; line < copies * plane_bytes; line += 64)
+                tio_prefetch(planes, field * s->plane_pitch + line + s->planes_ahead);
     if (n.to_planes) {
         UP_TO(copy, copies)
             UP_TO(i, n.slots)
@@ -81,13 +87,14 @@ TIO_INLINE void transpose_step(const sheet *s, uint8_t *points, uint8_t *planes,
 
 /* The last step in each direction overlaps the one before. */
 TIO_INLINE void transpose_sheet(sheet s, network n) {
-    int64_t step = points_per_step(n), last_field = tio_max(s.fields - n.slots, 0);
-    for (int64_t next = 0; next < s.count; next += step) {
-        int64_t point = tio_min(next, s.count - step);
-        for (int64_t next_field = 0; next_field < s.fields; next_field += n.slots) {
-            int64_t field = tio_min(next_field, last_field);
-            transpose_step(&s, s.points + point * s.point_pitch + field * n.bytes,
-                           s.planes + field * s.plane_pitch + point * n.bytes, n);
+    int64_t step = points_per_step(n), last_field = is_square(n) ? tio_max(s.fields - n.slots, 0) : 0;
+    if (!is_square(n)) s.point_pitch = n.slots * n.bytes;
+    for (int64_t next_field = 0; next_field < last_field + n.slots; next_field += n.slots) {
+        int64_t field = tio_min(next_field, last_field);
+        uint8_t *points = s.points + field * n.bytes, *planes = s.planes + field * s.plane_pitch;
+        for (int64_t next = 0; next < s.count; next += step) {
+            int64_t point = tio_min(next, s.count - step);
+            transpose_step(&s, points + point * s.point_pitch, planes + point * n.bytes, n);
         }
     }
 }
@@ -119,10 +126,10 @@ static void run_network(const sheet *s, network n) {
 static int64_t choose_network(const tio_block *block, bool to_planes, network *n) {
     const tio_loop *points = to_planes ? &block->along : &block->across,
                    *fields = to_planes ? &block->across : &block->along;
-    int bytes = block->element_bytes, square = 16 / bytes;
-    int64_t pitch = points->stride[to_planes ? TIO_FROM : TIO_TO], slots = pitch / bytes;
+    int bytes = block->element_bytes, shift = bytes / 2, square = 16 >> shift;
+    int64_t pitch = points->stride[to_planes ? TIO_FROM : TIO_TO], slots = tio_max(pitch, 0) >> shift;
     bool packed =
-        pitch % bytes == 0 && slots >= tio_max(fields->count, 2) && slots < square && (slots <= 5 || slots == 8);
+        slots * bytes == pitch && slots >= tio_max(fields->count, 2) && slots < square && (slots <= 5 || slots == 8);
     *n = (network){to_planes, bytes, packed ? (int)slots : square, GROUPS};
 
     /* A step reaches n->slots elements into each point. Reading on into later points is harmless. Writing on is
@@ -142,7 +149,7 @@ static int64_t choose_network(const tio_block *block, bool to_planes, network *n
  * Leaves the rest in `block`. */
 static void transpose(tio_block *block) {
     network n;
-    bool to_planes = block->along.count >= tio_min(block->across.count, 16 * GROUPS / block->element_bytes);
+    bool to_planes = block->along.count >= tio_min(block->across.count, 16 * GROUPS >> block->element_bytes / 2);
     int64_t count = choose_network(block, to_planes, &n);
     if (!count) count = choose_network(block, to_planes = !to_planes, &n);
     if (!count) return;
@@ -150,11 +157,12 @@ static void transpose(tio_block *block) {
     tio_loop *points = to_planes ? &block->along : &block->across, *fields = to_planes ? &block->across : &block->along;
     int points_track = to_planes ? TIO_FROM : TIO_TO, planes_track = !points_track;
     uint8_t *memory[] = {[TIO_FROM] = (uint8_t *)block->from, [TIO_TO] = block->to};
-    uint32_t mask = UINT32_MAX >> (32 - 8 * n.bytes),
-             pad = ((uint32_t)block->room.pad_bits & mask) * (UINT32_MAX / mask);
+    uint32_t pad = (uint32_t)block->room.pad_bits;
+    pad = n.bytes == 1 ? (pad & 0xFF) * 0x01010101 : n.bytes == 2 ? (pad & 0xFFFF) * 0x00010001 : pad;
     sheet s = {.point_pitch = points->stride[points_track],
                .plane_pitch = fields->stride[planes_track],
                .count = count,
+               .planes_ahead = block->ahead[planes_track],
                .fields = fields->count,
                .pad = vi_splat((int32_t)pad)};
     for (int64_t i = 0; i < block->outer.count; i++) {

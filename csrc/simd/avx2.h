@@ -13,6 +13,7 @@ typedef __m256i vi;
 #define EVERY_GROUP _mm256_broadcastsi128_si256
 #define ORDER_HALVES(x) _mm256_permute4x64_epi64(x, 0xD8)
 #define ORDER_QUARTERS(x) _mm256_permutevar8x32_epi32(x, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7))
+#define ANY(x) (!_mm256_testz_si256(x, x))
 #include "x86.h"
 
 TIO_INLINE vf vf_load_double(const void *from) {
@@ -24,11 +25,9 @@ TIO_INLINE vf vf_replace_nan(vf x, vf value) { return _mm256_blendv_ps(x, value,
 TIO_INLINE vf vf_replace_finite(vf x, vf value) {
     return _mm256_blendv_ps(x, value, _mm256_cmp_ps(x - x, x, _CMP_ORD_Q));
 }
-TIO_INLINE bool vf_all_below(vf x, vf limit) { return _mm256_movemask_ps(_mm256_cmp_ps(x, limit, _CMP_LT_OQ)) == 0xFF; }
-TIO_INLINE bool vi_any(vi x) { return !_mm256_testz_si256(x, x); }
 
 TIO_INLINE vi vi_half_up(vf x) {
-    return _mm256_srai_epi32(vi_add(vi_toward_zero(_mm256_floor_ps(x + x)), vi_splat(1)), 1);
+    return _mm256_srai_epi32(_mm256_add_epi32(vi_toward_zero(_mm256_floor_ps(x + x)), vi_splat(1)), 1);
 }
 
 TIO_INLINE vi vi_load_groups(const uint8_t *from, int64_t stride) {

@@ -14,6 +14,7 @@ typedef __m512i vi;
 #define ORDER_HALVES(x) _mm512_permutexvar_epi64(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7), x)
 #define ORDER_QUARTERS(x) \
     _mm512_permutexvar_epi32(_mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15), x)
+#define ANY(x) (_mm512_test_epi32_mask(x, x) != 0)
 #include "x86.h"
 
 enum { CLASS_NAN = 0x81, CLASS_INFINITE = 0x18, ROUND_DOWN = _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC };
@@ -29,8 +30,6 @@ TIO_INLINE vf vf_replace_nan(vf x, vf value) {
 TIO_INLINE vf vf_replace_finite(vf x, vf value) {
     return _mm512_mask_mov_ps(value, _mm512_fpclass_ps_mask(x, CLASS_NAN | CLASS_INFINITE), x);
 }
-TIO_INLINE bool vf_all_below(vf x, vf limit) { return _mm512_cmp_ps_mask(x, limit, _CMP_LT_OQ) == 0xFFFF; }
-TIO_INLINE bool vi_any(vi x) { return _mm512_test_epi32_mask(x, x) != 0; }
 
 /* A sum that is rounded down cannot cross an integer. */
 TIO_INLINE vi vi_half_up(vf x) {

@@ -4,7 +4,7 @@
 #define ISA_NAME "neon"
 #define HAS_FMA 1
 #define GROUPS 1
-enum { LANES = 4 };
+enum { LANES = 4, MOST_VECTORS = 8 };
 typedef float32x4_t vf;
 typedef int32x4_t vi;
 
@@ -19,18 +19,22 @@ TIO_INLINE void vf_store(void *to, vf x) { vst1q_u8(to, (uint8x16_t)x); }
 TIO_INLINE void vf_stream(void *to, vf x) { vf_store(to, x); }
 TIO_INLINE void end_streaming(void) {}
 
-TIO_INLINE uint8x8_t load_four_bytes(const void *from) {
-    uint32_t bytes;
-    memcpy(&bytes, from, sizeof bytes);
-    return (uint8x8_t)vdup_n_u32(bytes);
+/* The low (0) or high (1) half of the elements, at twice their width. */
+TIO_INLINE vi widen_half(vi x, int half, int bytes, bool is_signed) {
+    if (bytes == 1 && is_signed) return (vi)(half ? vmovl_high_s8((int8x16_t)x) : vmovl_s8(vget_low_s8((int8x16_t)x)));
+    if (bytes == 1) return (vi)(half ? vmovl_high_u8((uint8x16_t)x) : vmovl_u8(vget_low_u8((uint8x16_t)x)));
+    if (is_signed) return half ? vmovl_high_s16((int16x8_t)x) : vmovl_s16(vget_low_s16((int16x8_t)x));
+    return (vi)(half ? vmovl_high_u16((uint16x8_t)x) : vmovl_u16(vget_low_u16((uint16x8_t)x)));
 }
 
-TIO_INLINE vi vi_load_uint8(const void *from) { return (vi)vmovl_u16(vget_low_u16(vmovl_u8(load_four_bytes(from)))); }
-TIO_INLINE vi vi_load_int8(const void *from) {
-    return vmovl_s16(vget_low_s16(vmovl_s8((int8x8_t)load_four_bytes(from))));
+/* Parts share their load and their first widening, which the compiler then does once. */
+TIO_INLINE vi vi_load_part(const uint8_t *from, int part, int parts, int bytes, bool is_signed) {
+    vi x = vi_splat(0);
+    memcpy(&x, from + part * bytes / 4 * 16, parts == 1 ? (size_t)(LANES * bytes) : sizeof x);
+    if (bytes == 1) x = widen_half(x, part / 2 % 2, 1, is_signed);
+    return widen_half(x, part % 2, 2, is_signed);
 }
-TIO_INLINE vi vi_load_uint16(const void *from) { return (vi)vmovl_u16((uint16x4_t)vld1_u8(from)); }
-TIO_INLINE vi vi_load_int16(const void *from) { return vmovl_s16((int16x4_t)vld1_u8(from)); }
+
 TIO_INLINE vf vf_load_half(const void *from) { return vcvt_f32_f16((float16x4_t)vld1_u8(from)); }
 TIO_INLINE void vf_store_half(void *to, vf x) { vst1_u8(to, (uint8x8_t)vcvt_f16_f32(x)); }
 TIO_INLINE vf vf_load_double(const void *from) {
@@ -44,14 +48,25 @@ TIO_INLINE vf vf_fnma(vf a, vf b, vf c) { return vfmsq_f32(c, a, b); }
 TIO_INLINE vf vf_clamp(vf x, vf low, vf high) { return vminq_f32(vmaxq_f32(x, low), high); }
 TIO_INLINE vf vf_replace_nan(vf x, vf value) { return vbslq_f32(vceqq_f32(x, x), x, value); }
 TIO_INLINE vf vf_replace_finite(vf x, vf value) { return vbslq_f32(vcaltq_f32(x, vf_splat(INFINITY)), value, x); }
-TIO_INLINE bool vf_all_below(vf x, vf limit) { return vminvq_u32(vcltq_f32(x, limit)) != 0; }
 
 TIO_INLINE vi vi_toward_zero(vf x) { return vcvtq_s32_f32(x); }
 TIO_INLINE vi vi_half_even(vf x) { return vcvtnq_s32_f32(x); }
 TIO_INLINE vi vi_half_away(vf x) { return vcvtaq_s32_f32(x); }
 TIO_INLINE vi vi_half_up(vf x) { return vrshrq_n_s32(vcvtmq_s32_f32(x + x), 1); }
 
-TIO_INLINE vi vi_add(vi a, vi b) { return vqaddq_s32(a, b); }
+/* NaN rounds to 0 here, so the watch sums the floats' squares. It starts at 1 because subnormals are slow. */
+typedef vf watch;
+TIO_INLINE watch watch_start(void) { return vf_splat(1); }
+TIO_INLINE void watch_rounding(watch *w, vf x, vi rounded) {
+    (void)rounded;
+    *w = vf_fma(x, x, *w);
+}
+TIO_INLINE vi vi_add_watched(watch *w, vi a, vi b) {
+    (void)w;
+    return vqaddq_s32(a, b);
+}
+TIO_INLINE bool watch_passed(watch w) { return vminvq_u32(vcltq_f32(w, vf_splat(0x1p58f))) != 0; }
+
 TIO_INLINE vi vi_subtract(vi a, vi b) { return vsubq_s32(a, b); }
 TIO_INLINE vi vi_clamp(vi x, vi low, vi high) { return vminq_s32(vmaxq_s32(x, low), high); }
 TIO_INLINE vi vi_note_change(vi seen, vi a, vi b) { return seen | (a ^ b); }

@@ -3,7 +3,7 @@
 #define ISA_NAME "scalar"
 #define HAS_FMA 0 /* whether vf_fma and vf_fnma round only once */
 #define GROUPS 0  /* 16-byte groups in a vi; 0 where there are no shuffles (see neon.h for those) */
-enum { LANES = 1 };
+enum { LANES = 1, MOST_VECTORS = 4 /* in one step of a conversion: 4 or 8 */ };
 typedef float vf;
 typedef int32_t vi;
 
@@ -24,6 +24,14 @@ SCALAR_LOAD(vi_load_int8, vi, int8_t)
 SCALAR_LOAD(vi_load_uint16, vi, uint16_t)
 SCALAR_LOAD(vi_load_int16, vi, int16_t)
 
+/* Vector number `part` of the 1, 4 or 8 vectors of 8- or 16-bit integers at `from`, widened. */
+TIO_INLINE vi vi_load_part(const uint8_t *from, int part, int parts, int bytes, bool is_signed) {
+    (void)parts;
+    from += part * bytes;
+    return bytes == 1 ? (is_signed ? vi_load_int8(from) : vi_load_uint8(from))
+                      : (is_signed ? vi_load_int16(from) : vi_load_uint16(from));
+}
+
 TIO_INLINE void vf_store(void *to, vf x) { memcpy(to, &x, sizeof x); }
 TIO_INLINE void vi_store(void *to, vi x) { memcpy(to, &x, sizeof x); }
 
@@ -41,17 +49,26 @@ TIO_INLINE vf vf_clamp(vf x, vf low, vf high) { return x < low ? low : x > high 
 TIO_INLINE vf vf_replace_nan(vf x, vf value) { return x != x ? value : x; }
 TIO_INLINE vf vf_replace_finite(vf x, vf value) { return isfinite(x) ? value : x; }
 
-/* False if any lane is NaN. */
-TIO_INLINE bool vf_all_below(vf x, vf limit) { return x < limit; }
-
 /* The four roundings. They are right for |x| < 2^30, and give any value for the rest. */
 TIO_INLINE vi vi_toward_zero(vf x) { return fabsf(x) < 0x1p30f ? (vi)x : 0; }
 TIO_INLINE vi vi_half_even(vf x) { return vi_toward_zero(rintf(x)); }
 TIO_INLINE vi vi_half_away(vf x) { return vi_toward_zero(x + copysignf(0.49999997f, x)); }
 TIO_INLINE vi vi_half_up(vf x) { return vi_half_even(x) + (x - rintf(x) == 0.5f); }
 
-/* Sums and differences never overflow where their result is used. */
-TIO_INLINE vi vi_add(vi a, vi b) { return a + b; }
+/* A watch is shown each x with its rounding. It passes only if every rounding, and every vi_add_watched of a
+ * zero point to one, was right. It fails for NaN, and passes if every |x| was at most 2^20. */
+typedef bool watch;
+TIO_INLINE watch watch_start(void) { return true; }
+TIO_INLINE void watch_rounding(watch *w, vf x, vi rounded) {
+    (void)rounded;
+    *w &= fabsf(x) < 0x1p30f;
+}
+TIO_INLINE vi vi_add_watched(watch *w, vi a, vi b) {
+    (void)w;
+    return a + b;
+}
+TIO_INLINE bool watch_passed(watch w) { return w; }
+
 TIO_INLINE vi vi_subtract(vi a, vi b) { return a - b; }
 TIO_INLINE vi vi_clamp(vi x, vi low, vi high) { return x < low ? low : x > high ? high : x; }
 

@@ -1,6 +1,7 @@
 /* What AVX2 and AVX-512 spell alike. X(name) is the intrinsic of the includer's width, SI(name) the one that
  * carries the width twice. scalar.h and neon.h state the contract. */
 #define HAS_FMA 1
+enum { MOST_VECTORS = 4 };
 
 TIO_INLINE vf vf_splat(float x) { return X(set1_ps)(x); }
 TIO_INLINE vi vi_splat(int32_t x) { return X(set1_epi32)(x); }
@@ -11,10 +12,13 @@ TIO_INLINE void vi_store(void *to, vi x) { SI(storeu)(to, x); }
 TIO_INLINE void vf_stream(void *to, vf x) { X(stream_ps)(to, x); }
 TIO_INLINE void end_streaming(void) { _mm_sfence(); }
 
-TIO_INLINE vi vi_load_uint8(const void *from) { return X(cvtepu8_epi32)(LOAD_QUARTER(from)); }
-TIO_INLINE vi vi_load_int8(const void *from) { return X(cvtepi8_epi32)(LOAD_QUARTER(from)); }
-TIO_INLINE vi vi_load_uint16(const void *from) { return X(cvtepu16_epi32)(LOAD_HALF(from)); }
-TIO_INLINE vi vi_load_int16(const void *from) { return X(cvtepi16_epi32)(LOAD_HALF(from)); }
+TIO_INLINE vi vi_load_part(const uint8_t *from, int part, int parts, int bytes, bool is_signed) {
+    (void)parts;
+    const void *at = from + part * LANES * bytes;
+    if (bytes == 1) return is_signed ? X(cvtepi8_epi32)(LOAD_QUARTER(at)) : X(cvtepu8_epi32)(LOAD_QUARTER(at));
+    return is_signed ? X(cvtepi16_epi32)(LOAD_HALF(at)) : X(cvtepu16_epi32)(LOAD_HALF(at));
+}
+
 TIO_INLINE vf vf_load_half(const void *from) { return X(cvtph_ps)(LOAD_HALF(from)); }
 TIO_INLINE void vf_store_half(void *to, vf x) { STORE_HALF(to, X(cvtps_ph)(x, _MM_FROUND_TO_NEAREST_INT)); }
 
@@ -34,7 +38,21 @@ TIO_INLINE vi vi_half_away(vf x) {
     return vi_toward_zero(x + (vf)(((vi)x & vi_splat(INT32_MIN)) | (vi)vf_splat(0.49999997f)));
 }
 
-TIO_INLINE vi vi_add(vi a, vi b) { return X(add_epi32)(a, b); }
+/* What cannot be rounded becomes INT32_MIN, and a sum that wraps lands near it, so the watch keeps the minimum. */
+typedef vi watch;
+TIO_INLINE watch watch_start(void) { return vi_splat(0); }
+TIO_INLINE void watch_rounding(watch *w, vf x, vi rounded) {
+    (void)x;
+    *w = X(min_epi32)(*w, rounded);
+}
+TIO_INLINE vi vi_add_watched(watch *w, vi a, vi b) {
+    vi sum = X(add_epi32)(a, b);
+    *w = X(min_epi32)(*w, sum);
+    return sum;
+}
+TIO_INLINE bool watch_passed(watch w) { return !ANY(X(max_epi32)(w, vi_splat(-(1 << 29))) ^ w); }
+
+TIO_INLINE bool vi_any(vi x) { return ANY(x); }
 TIO_INLINE vi vi_subtract(vi a, vi b) { return X(sub_epi32)(a, b); }
 TIO_INLINE vi vi_clamp(vi x, vi low, vi high) { return X(min_epi32)(X(max_epi32)(x, low), high); }
 TIO_INLINE vi vi_note_change(vi seen, vi a, vi b) { return seen | (a ^ b); }
