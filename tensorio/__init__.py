@@ -11,12 +11,26 @@ from .spec import TensorSpec
 
 if TYPE_CHECKING:
     from . import openvx, points, tidl
+    from .loading import load
     from .measurement import Measurement
+    from .model import Model
 
-__all__ = ["Encoding", "Layout", "Measurement", "TensorIOError", "TensorSpec", "isa", "openvx", "points", "tidl"]
+__all__ = [
+    "Encoding",
+    "Layout",
+    "Measurement",
+    "Model",
+    "TensorIOError",
+    "TensorSpec",
+    "isa",
+    "load",
+    "openvx",
+    "points",
+    "tidl",
+]
 
 # Loaded at first use, so that importing the package stays quick. A name that is not here is a module of its own.
-_MODULE_OF = {"Measurement": "measurement"}
+_MODULE_OF = {"Measurement": "measurement", "Model": "model", "load": "loading"}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,6 +1,7 @@
 """Reading and writing users' files: clear errors, and outputs that appear whole or not at all."""
 
 import importlib
+import json
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -50,6 +51,23 @@ def read_text(path: Path, encoding: str = "utf-8-sig", errors: str = "strict") -
         return path.read_text(encoding, errors)
     except UnicodeDecodeError as error:
         raise TensorIOError(f"expected UTF-8 text, but byte {error.start} is not; save it as UTF-8") from None
+
+
+def read_json(path: Path) -> Any:
+    """Call it inside `reading`."""
+    text = read_text(path)
+    try:
+        return json.loads(text, object_pairs_hook=_without_repeats)
+    except (RecursionError, ValueError) as error:
+        raise TensorIOError(f"expected whole, valid JSON: {error}") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members: dict[str, Any] = {}
+    for key, value in pairs:
+        if members.setdefault(key, value) is not value and members[key] != value:
+            raise ValueError(f"the key {key!r} has two values in one object")
+    return members
 
 
 def read_npy(path: Path) -> Array:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from ._native import call, ffi, integer, integers, lib, one_of
 from ._value import Value, expect
@@ -56,6 +56,7 @@ class Encoding(Value):
             "zero_point": _whole_numbers(zero_point, "the zero point"),
         }
         count = _common_length(terms)
+        expect("" if unknown_reason is None else unknown_reason, str, "unknown_reason")
         if count > 1 and axis is None:
             raise TensorIOError(f"an encoding with {count} values needs axis=, the axis along which they run")
         if code_range is not None and len(code_range := integers(code_range, "code_range")) != 2:
@@ -101,6 +102,19 @@ class Encoding(Value):
         """x = (code + offset) * scale, as in QNN and SNPE."""
         zero_point = [-value for value in _whole_numbers(offset, "the offset")]
         return cls(step=scale, zero_point=zero_point, axis=axis, rounding=rounding)
+
+    @classmethod
+    def fit(
+        cls, samples: Any, dtype: DTypeLike, *, axis: int | None = None, percentile: float | None = None
+    ) -> "Encoding":
+        """The step and whole bias under which the samples' range fills `dtype`, with 0.0 exactly representable.
+
+        `samples` is one array or an iterable of them, read once. `percentile=99.9` lets a thousandth of the values
+        clip at each end. NaN and infinity are passed over.
+        """
+        from .fitting import gather
+
+        return gather(samples, axis, percentile).encoding(dtype)
 
     @classmethod
     def unknown(cls, reason: str) -> "Encoding":

@@ -65,6 +65,8 @@ class Layout(Value):
             raise TensorIOError(f"a tensor has at most {lib.TIO_MAX_RANK} axes, found {len(shape)}; merge some")
         self._set(shape=shape, dtype=buffer_dtype(dtype), axes=_checked_names(axes, shape), block=None)
         if block is not None:
+            if not isinstance(block, list | tuple) or len(block) != 2:
+                raise TensorIOError(f"block must be (axis, size), found {block!r}")
             self._set(block=Block(self.axis_index(block[0]), integer(block[1], "the block size", 1)))
         pad = _pad_code(pad_value, self.dtype)
         c = ffi.new("tio_layout *", {"dtype": DTYPE_CODES[self.dtype], "rank": len(shape), "shape": shape})
@@ -72,7 +74,7 @@ class Layout(Value):
         c.block_axis, c.block_size = self.block or (0, 0)
         c.pad_bits = int(pad.view(f"u{pad.itemsize}"))
         if strides is None:
-            call(lib.tio_layout_dense, c, self._memory_order(order), self._alignments(align or {}))
+            call(lib.tio_layout_dense, c, self._memory_order(order), self._alignments({} if align is None else align))
         elif order is not None or align is not None:
             raise TensorIOError("strides already fix the order and the alignment; leave out order and align")
         else:

@@ -55,6 +55,7 @@ class TensorSpec(Value):
         vendor: Mapping[str, Any] | None = None,
     ) -> None:
         expect(name, str, "name")
+        expect({} if vendor is None else vendor, Mapping, "vendor")
         self._set(layout=layout, encoding=encoding, name=name, vendor=MappingProxyType(dict(vendor or {})), _plans={})
         with about(self.label if name else ""):
             expect(layout, Layout, "layout")

@@ -8,7 +8,12 @@ import click
 from ..errors import TensorIOError
 
 # Each command's module is loaded only to run it.
-_MODULE_OF = {"strides": "strides", "pack": "convert", "unpack": "convert"}
+_MODULE_OF = {
+    "strides": "strides",
+    "show": "show",
+    "pack": "convert",
+    "unpack": "convert",
+}
 
 
 class _Failure(click.ClickException):

@@ -11,7 +11,7 @@ from .._arrays import check_length
 from .._files import read_npy, reading, write, writing
 from ..errors import TensorIOError, about
 from ..measurement import Measurement
-from .options import PATH, geometry_options, json_option, report, spec_from_geometry, stacked
+from .options import PATH, chosen_spec, json_option, report, stacked, tensor_options
 
 _shared_options = stacked(
     click.option("-o", "--output", type=PATH, required=True, help="The file to write."),
@@ -33,7 +33,7 @@ _shared_options = stacked(
 @click.option("--overflow", type=click.Choice(["raise", "truncate"]), default="raise", help="For too many points.")
 @click.option("--clip", type=click.Choice(["saturate", "raise"]), default="saturate", help="For values out of range.")
 @click.option("--nan", type=float, help="Pack this value for a tensor's NaN.")
-@geometry_options
+@tensor_options
 @json_option
 def pack(
     data: Path,
@@ -46,10 +46,10 @@ def pack(
     clip: str,
     nan: float | None,
     as_json: bool,
-    **geometry: Any,
+    **tensor: Any,
 ) -> None:
     """Pack a tensor (.npy) or a point cloud into a device's buffer."""
-    spec = spec_from_geometry(geometry)
+    spec, sources = chosen_spec(tensor, "inputs")
     spec = spec.raw if raw else spec
     if data.suffix.lower() == ".npy" and columns is None:
         with reading(data):
@@ -63,7 +63,7 @@ def pack(
             measured = points.measure(spec, cloud, field_axis=field_axis, overflow=overflow)
             if clip == "raise" and measured.clipped:
                 raise TensorIOError(f"{measured.clipped} values would be clipped; choose a larger scale")
-    write(output, buffer, [data])
+    write(output, buffer, [data, *sources])
     facts = {"output": str(output), "nbytes": spec.nbytes, **_facts(measured)}
     facts["fields"] = [{"name": part.name, **_facts(part)} for part in measured.channels]
     report(
@@ -83,7 +83,7 @@ def _facts(measured: Measurement) -> dict[str, Any]:
 @click.argument("buffer", type=PATH)
 @_shared_options
 @click.option("--count", type=int, help="How many of a cloud's points to read.  [default: every slot]")
-@geometry_options
+@tensor_options
 @json_option
 def unpack(
     buffer: Path,
@@ -94,10 +94,10 @@ def unpack(
     field_axis: Any,
     count: int | None,
     as_json: bool,
-    **geometry: Any,
+    **tensor: Any,
 ) -> None:
     """Unpack a device's buffer into an .npy file."""
-    spec = spec_from_geometry(geometry)
+    spec, sources = chosen_spec(tensor, "outputs")
     spec = spec.raw if raw else spec
     with reading(buffer):
         with about(spec.label):
@@ -107,7 +107,7 @@ def unpack(
             array = spec.unpack(data, axes=axes)
         else:
             array = points.unpack(spec, data, fields=columns, count=count, field_axis=field_axis)
-    with writing(output, [buffer]) as file:
+    with writing(output, [buffer, *sources]) as file:
         np.save(file, array)
     facts = {"output": str(output), "shape": array.shape, "dtype": array.dtype.name}
     report(as_json, facts, f"wrote {output}: {array.shape} of {array.dtype}")

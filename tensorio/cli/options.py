@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import click
 
-from ..encoding import ROUNDINGS
+from ..encoding import ROUNDINGS, Encoding
 from ..errors import TensorIOError
 from ..spec import TensorSpec
 from ..tidl import geometry
@@ -70,6 +70,23 @@ geometry_options = stacked(
 )
 
 
+# The keywords of tensorio.load.
+MODEL_KEYWORDS = ("config", "graph")
+model_options = stacked(
+    click.option("--config", type=PATH, help="The TIDL import config."),
+    click.option("--graph", help="Which graph, where the file has several."),
+)
+
+tensor_options = stacked(
+    click.option(
+        "--spec", "model", type=PATH, metavar="MODEL", help="The model's description, in place of a geometry."
+    ),
+    model_options,
+    click.option("--tensor", help="Which of the model's tensors, by name."),
+    geometry_options,
+)
+
+
 def given(options: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
@@ -78,6 +95,50 @@ def spec_from_geometry(options: dict[str, Any]) -> TensorSpec:
     if missing := [f"--{name}" for name in ("width", "height", "dtype") if options[name] is None]:
         raise TensorIOError(f"a geometry needs --width, --height and --dtype; add {' and '.join(missing)}")
     return geometry.spec(**given(options))
+
+
+def chosen_spec(options: dict[str, Any], side: str) -> tuple[TensorSpec, list[Path]]:
+    """The tensor that `tensor_options` describe, and the files read for it. Without --tensor it is `side`'s only one."""
+    options = dict(options)
+    path, name = options.pop("model"), options.pop("tensor")
+    loading = given({keyword: options.pop(keyword) for keyword in MODEL_KEYWORDS})
+    if path is None:
+        if loading or name is not None or not given(options):
+            raise TensorIOError("say which tensor with --spec MODEL, or with a geometry: --width, --height and --dtype")
+        return spec_from_geometry(options), []
+
+    from ..loading import load
+
+    model = load(path, **loading)
+    tensors = getattr(model, side) or model.tensors
+    if name is None and len(tensors) != 1:
+        raise TensorIOError(f"{path} has {len(tensors)} {side}; choose with --tensor among {tensors.names}")
+    spec = tensors[0] if name is None else (tensors if name in tensors else model.tensors)[name]
+    return _with_encoding(spec, given(options)), [path, *model.sources]
+
+
+def _with_encoding(spec: TensorSpec, options: dict[str, Any]) -> TensorSpec:
+    """Beside --spec, a geometry's encoding options supply what the model's file does not hold."""
+    terms = {
+        "in_mean": "bias",
+        "in_scale": "step",
+        "tensor_scale": "gain",
+        "zero_point": "zero_point",
+        "rounding": "rounding",
+    }
+    if unusable := [name for name in options if name not in terms]:
+        raise TensorIOError(f"--spec gives the geometry, so leave out --{unusable[0].replace('_', '-')}")
+    encoding = spec.encoding or Encoding()
+    if not encoding.known:
+        if not {"in_mean", "in_scale"} <= options.keys():
+            return spec
+        encoding = Encoding.tidl(tensor_scale=spec.vendor.get("scale", 1), zero_point=spec.vendor.get("zeroPoint", 0))
+    changes = {terms[name]: value for name, value in options.items()}
+    return (
+        spec.replace(encoding=encoding.replace(axis="C" if encoding.axis is None else encoding.axis, **changes))
+        if changes
+        else spec
+    )
 
 
 def report(as_json: bool, facts: dict[str, Any], text: str) -> None:

@@ -6,6 +6,7 @@ import click
 
 from .. import openvx
 from .._text import table
+from ..describe import layout_rows
 from .options import INTEGERS, geometry_options, json_option, report, spec_from_geometry
 
 
@@ -32,12 +33,10 @@ def strides(start: list[int] | None, end: list[int] | None, as_json: bool, **geo
         "warning": warning,
     }
     rows = [
-        ("shape", f"{spec.shape} {layout.axes}, {spec.dtype}"),
+        *layout_rows(layout),
         ("pads", ", ".join(f"{name} {fields[name]}" for name in ("padL", "padT", "padR", "padB", "padCh"))),
         ("line pitch", f"{fields['padL'] + fields['width'] + fields['padR']} elements"),
         ("channel pitch", f"{fields['channelPitch']} elements"),
-        ("strides", f"{layout.strides} bytes, first element at byte {layout.offset}"),
-        ("buffer", f"{spec.nbytes} bytes"),
         ("vxCreateTensor", f"dims {list(patch.dims)}, {patch.nbytes} bytes"),
         ("tivxMapTensorPatch", f"strides {list(patch.strides)} bytes, offset {patch.offset}"),
     ]

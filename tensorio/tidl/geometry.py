@@ -1,5 +1,7 @@
 """A TIDL tensor from its pads and pitches."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
@@ -10,6 +12,7 @@ from ..layout import Layout, placement_of
 from ..spec import TensorSpec
 
 LAYOUTS = ("NCHW", "NHWC")
+MAX_ELEMENTS = 2**31 - 1
 
 # TIDL's name for each field of tio_tidl_tensor.
 FIELD_NAMES = {
@@ -27,6 +30,19 @@ FIELD_NAMES = {
     "channel_pitch": "channelPitch",
     "buffer_size": "bufSize",
 }
+
+
+def dtype_of(element_type: int) -> np.dtype[Any]:
+    """The type behind TIDL's elementType number."""
+    code = ffi.new("tio_dtype *")
+    call(lib.tio_tidl_dtype, element_type, code)
+    return next(dtype for dtype, known in DTYPE_CODES.items() if known == code[0])
+
+
+def element_type_of(dtype: np.dtype[Any]) -> int:
+    if dtype == np.float16:
+        raise TensorIOError("TIDL has no float16; use float32 or an integer type")
+    return next(number for number in range(len(DTYPE_CODES)) if dtype_of(number) == dtype)
 
 
 def spec(
