@@ -1,0 +1,1 @@
+"""Qualcomm's SNPE and QNN."""
