@@ -169,6 +169,70 @@ tio_status tio_points_pack(const tio_spec *spec, int field_axis, const tio_cloud
 tio_status tio_points_unpack(const tio_spec *spec, int field_axis, const tio_cloud *cloud, const void *buffer,
                              size_t buffer_bytes, void *points, size_t points_bytes, tio_error *error);
 
+/* The cells of PointPillars or of 3D voxels, in x, y, z order, and the limits of the network's input. */
+typedef struct {
+    float min[3], max[3], cell_size[3];
+    int32_t max_points; /* in one pillar */
+    int32_t max_pillars;
+} tio_grid;
+
+/* Checks a grid and gives its number of cells along x, y and z. */
+tio_status tio_grid_cells(const tio_grid *grid, int32_t *cells_xyz, tio_error *error);
+
+/* The workspace that tio_pillars_group needs. It grows with the points and the limits, not with the grid.
+ * 0 if the grid or the count is not valid. */
+size_t tio_pillars_workspace_bytes(const tio_grid *grid, int64_t point_count);
+
+/* A grouped cloud. It points into the cloud and the workspace, which must outlive it unchanged. */
+typedef struct {
+    tio_grid grid;
+    const float *points;
+    int32_t point_count, fields;
+    int32_t count;            /* of pillars, numbered in order of first appearance */
+    const int32_t *cells_zyx; /* three for each pillar */
+    const int64_t *indices;   /* of the cells: (z * cells along y + y) * cells along x + x */
+    const int32_t *counts;    /* of the points that each pillar kept */
+    const int32_t *members;   /* the kept points' rows, pillar after pillar */
+    int64_t not_finite, out_of_range, over_max_points, over_max_pillars; /* the dropped points */
+} tio_pillars;
+
+/* Groups `count` dense rows of `fields` floats that start with x, y, z, exactly as spconv and mmcv do on a CPU. */
+tio_status tio_pillars_group(tio_pillars *pillars, const tio_grid *grid, const float *points, int64_t count,
+                             int32_t fields, void *workspace, size_t workspace_bytes, tio_error *error);
+
+/* Writes the pillars' points as floats of shape (pillars->count, max_points, fields), padded with zeros. */
+tio_status tio_pillars_voxels(const tio_pillars *pillars, float *voxels, size_t voxels_bytes, tio_error *error);
+
+/* Writes max_pillars scatter indices as TI's networks take them: the cells' indices, then -1. */
+tio_status tio_pillars_scatter_indices(const tio_pillars *pillars, int32_t *indices, size_t indices_bytes,
+                                       tio_error *error);
+
+enum { TIO_MAX_FEATURES = 64 };
+
+typedef enum {
+    TIO_FIELD,        /* a field of the point */
+    TIO_MINUS_MEAN,   /* a field less its mean over the pillar's kept points; x, y or z */
+    TIO_MINUS_CENTRE, /* x, y or z less the cell's centre */
+    TIO_DISTANCE      /* from the origin; `field` is not used */
+} tio_feature_kind;
+
+typedef struct {
+    tio_feature_kind kind;
+    int32_t field;
+} tio_feature;
+
+/* The features of each point, and the axes of the tensor along which things lie. Its other axes have length 1. */
+typedef struct {
+    const tio_feature *features;
+    int32_t feature_count;
+    int pillar_axis, point_axis, feature_axis;
+} tio_pillar_input;
+
+/* Decorates, converts and places the pillars' points. Empty slots and NaN get the code of 0.0. The encoding holds
+ * for the whole tensor or runs along the features. */
+tio_status tio_pillars_pack(const tio_pillars *pillars, const tio_pillar_input *input, const tio_spec *spec,
+                            void *buffer, size_t buffer_bytes, tio_error *error);
+
 /* One tensor of TIDL's sTIDL_IOBufDesc_t. Pads, pitch and size count elements. */
 typedef struct {
     tio_dtype dtype;
