@@ -42,6 +42,28 @@ class Value:
         return _rebuild, (type(self), self._arguments())
 
 
+class Drawn:
+    """Draws itself in a notebook, and prints as a table."""
+
+    def __str__(self) -> str:
+        return str(_pictures().text(self))
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(repr(self) if len(printer.stack) > 1 else str(self))  # a table would break up a list
+
+    def _repr_svg_(self) -> str:
+        return str(_pictures().picture(self).svg)
+
+    def _repr_html_(self) -> str:
+        return str(_pictures().page(self))
+
+
+def _pictures() -> Any:
+    from .display import pictures  # only when something is shown: it builds on the values
+
+    return pictures
+
+
 def expect(value: object, cls: type, what: str) -> None:
     if not isinstance(value, cls):
         raise TensorIOError(f"{what} must be a {cls.__name__}, found {type(value).__name__}")

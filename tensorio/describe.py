@@ -101,12 +101,18 @@ def facts(spec: TensorSpec) -> dict[str, Any]:
         "openvx": None,
         "notes": [spec.vendor["note"]] if "note" in spec.vendor else [],
     }
+    if patch := openvx_patch(spec):
+        result["openvx"] = {"dims": patch.dims, "strides": patch.strides, "nbytes": patch.nbytes}
+        result["notes"] += filter(None, [openvx.stride_warning(spec)])
+    return result
+
+
+def openvx_patch(spec: TensorSpec) -> openvx.Patch | None:
+    """The whole of a TIDL tensor as OpenVX maps it. None for other vendors' tensors."""
     if "channelPitch" in spec.vendor:
         with suppress(TensorIOError):  # too large or otherwise impossible in OpenVX
-            patch = openvx.map_patch(openvx.tensor_dims(spec), spec.dtype)
-            result["openvx"] = {"dims": patch.dims, "strides": patch.strides, "nbytes": patch.nbytes}
-            result["notes"] += filter(None, [openvx.stride_warning(spec)])
-    return result
+            return openvx.map_patch(openvx.tensor_dims(spec), spec.dtype)
+    return None
 
 
 def layout_rows(layout: Layout) -> list[tuple[str, str]]:

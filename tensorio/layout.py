@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ._native import DTYPE_CODES, buffer_dtype, call, ffi, integer, integers, lib
-from ._value import Value, expect
+from ._value import Drawn, Value, expect
 from .errors import TensorIOError
 
 Axis = int | str
@@ -22,7 +22,7 @@ class Block(NamedTuple):
     size: int
 
 
-class Layout(Value):
+class Layout(Value, Drawn):
     """The shape, type and place in memory of a tensor's elements. Strides, offset and sizes count bytes.
 
     Without `strides` the elements are dense, in the shape's order or in `order` (outermost first); `align` then

@@ -9,6 +9,7 @@ import numpy as np
 from ._arrays import Array, arranged
 from ._native import lib
 from ._text import table
+from ._value import Drawn
 from .encoding import Encoding
 from .layout import Axis, Layout
 from .spec import TensorSpec
@@ -20,7 +21,7 @@ RoundTrip = Callable[[TensorSpec, TensorSpec], Array]
 
 
 @dataclass(frozen=True)
-class Measurement:
+class Measurement(Drawn):
     """Errors are in the values' own unit, over the finite values, clipped ones included."""
 
     count: int

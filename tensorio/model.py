@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, overload
 
 from ._files import PathLike, write
-from ._value import expect
+from ._value import Drawn, expect
 from .errors import TensorIOError
 from .spec import TensorSpec
 
@@ -69,7 +69,7 @@ class Tensors(Sequence[TensorSpec]):
 
 
 @dataclass(frozen=True, init=False)
-class Model:
+class Model(Drawn):
     """What `tensorio.load` gives. `sources` are the files that it was read from."""
 
     inputs: Tensors

@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ._native import DTYPE_CODES, buffer_dtype, call, ffi, integers, lib
-from ._value import expect
+from ._value import Drawn, expect
 from .layout import Layout
 from .spec import TensorSpec
 
 
 @dataclass(frozen=True)
-class Patch:
+class Patch(Drawn):
     """What `tivxMapTensorPatch` gives for the half-open view from `start` to `end`."""
 
     dims: tuple[int, ...]

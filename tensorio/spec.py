@@ -11,7 +11,7 @@ from numpy import ndarray
 from ._arrays import BYTES, Array, arranged, as_array, as_buffer, as_codes, as_output, memory_of, shape_in
 from ._native import call, ffi, lib
 from ._plan import Plan, pack_options
-from ._value import Value, expect
+from ._value import Drawn, Value, expect
 from .encoding import Encoding
 from .errors import TensorIOError, about
 from .layout import Axis, Layout
@@ -24,7 +24,7 @@ _MAX_PLANS = 64
 _CHARS, _NULL, _from_buffer, _run = ffi.typeof("char[]"), ffi.NULL, ffi.from_buffer, lib.tio_run
 
 
-class TensorSpec(Value):
+class TensorSpec(Value, Drawn):
     """One input or output of a compiled network. `vendor` holds the vendor's own fields, for display only.
 
     >>> spec = TensorSpec(Layout((2, 3), "int8", strides=(4, 1)), Encoding.affine(0.5))
