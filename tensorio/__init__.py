@@ -10,7 +10,10 @@ from .layout import Layout
 from .spec import TensorSpec
 
 if TYPE_CHECKING:
-    from . import openvx, points, tidl
+    from . import board, display, openvx, points, qualcomm, tidl
+    from .checking import check, fix
+    from .comparison import compare, compare_layers
+    from .display.widget import calculator
     from .loading import load
     from .measurement import Measurement
     from .model import Model
@@ -22,15 +25,32 @@ __all__ = [
     "Model",
     "TensorIOError",
     "TensorSpec",
+    "board",
+    "calculator",
+    "check",
+    "compare",
+    "compare_layers",
+    "display",
+    "fix",
     "isa",
     "load",
     "openvx",
     "points",
+    "qualcomm",
     "tidl",
 ]
 
 # Loaded at first use, so that importing the package stays quick. A name that is not here is a module of its own.
-_MODULE_OF = {"Measurement": "measurement", "Model": "model", "load": "loading"}
+_MODULE_OF = {
+    "Measurement": "measurement",
+    "Model": "model",
+    "calculator": "display.widget",
+    "check": "checking",
+    "compare": "comparison",
+    "compare_layers": "comparison",
+    "fix": "checking",
+    "load": "loading",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -82,10 +82,33 @@ def read_npy(path: Path) -> Array:
         ) from None
 
 
+def check_apart(outputs: Iterable[PathLike], inputs: Iterable[PathLike | None]) -> None:
+    """Fail if an output is one of the inputs, under any spelling or link."""
+    sources = {identity: source for source in inputs if source is not None and (identity := _identity(source))}
+    for output in outputs:
+        if (identity := _identity(output)) and identity in sources:
+            raise TensorIOError(
+                f"{output}: the output would overwrite the input {sources[identity]}; choose another name"
+            )
+
+
 def check_not_input(path: PathLike, inputs: Iterable[PathLike | None]) -> None:
-    for source in inputs:
-        if source is not None and Path(path).exists() and Path(source).exists() and Path(path).samefile(source):
-            raise TensorIOError(f"{path}: the output would overwrite the input {source}; choose another name")
+    check_apart([path], inputs)
+
+
+def _identity(path: PathLike) -> tuple[int, int] | None:
+    try:
+        status = Path(path).stat()
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino
+
+
+def make_folder(path: Path) -> None:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise TensorIOError(f"{path}: cannot be made: {error.strerror or error}") from None
 
 
 @contextmanager
@@ -117,12 +140,12 @@ def write(path: PathLike, data: Any, inputs: Iterable[PathLike | None] = ()) -> 
         file.write(data.encode() if isinstance(data, str) else data)
 
 
-def require(module: str, extra: str) -> ModuleType:
+def require(module: str, extra: str, package: str | None = None) -> ModuleType:
     """Import an optional library, or say how to get it."""
     try:
         return importlib.import_module(module)
     except ImportError:
-        package = module.partition(".")[0]
+        package = package or module.partition(".")[0]
         raise TensorIOError(
             f'this needs the {package} package: run `pip install {package}`, or `pip install ".[{extra}]"` '
             "in tensorio's source folder"

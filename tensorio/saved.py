@@ -62,7 +62,7 @@ def from_document(document: dict[str, Any]) -> Model:
         if not isinstance(tensors := document.get(side, []), list):
             raise TensorIOError(f'"{side}" must be a list of tensors, found {tensors!r:.60}')
         sides.append([_tensor_from_document(tensor, f"{side}[{i}]") for i, tensor in enumerate(tensors)])
-    return Model(*sides)
+    return Model(sides[0], sides[1])
 
 
 def _tensor_to_document(spec: TensorSpec) -> dict[str, Any]:

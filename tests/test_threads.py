@@ -62,7 +62,8 @@ def test_importing_loads_no_other_library():
         import sys, numpy
         before = set(sys.modules)
         import tensorio
-        print(*sorted({name.split(".")[0] for name in set(sys.modules) - before} - sys.stdlib_module_names - {"numpy"}))"""
+        new = {name.split(".")[0] for name in set(sys.modules) - before}
+        print(*sorted(new - sys.stdlib_module_names - {"numpy"}))"""
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == [
         "_cffi_backend",
         "_tensorio",

@@ -11,8 +11,15 @@ from ..errors import TensorIOError
 _MODULE_OF = {
     "strides": "strides",
     "show": "show",
-    "pack": "convert",
-    "unpack": "convert",
+    "pack": "pack",
+    "unpack": "unpack",
+    "fit": "fit",
+    "inputs": "qualcomm",
+    "results": "qualcomm",
+    "header": "board",
+    "sources": "board",
+    "compare": "compare",
+    "check": "check",
 }
 
 

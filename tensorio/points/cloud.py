@@ -1,7 +1,7 @@
 """Clouds in memory: rows of fields, or structured arrays with named fields."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,12 +12,23 @@ from ..errors import TensorIOError
 INTENSITY_NAMES = ("intensity", "i", "scalar_intensity", "reflectance", "reflectivity", "remission")
 
 
+class Named(NamedTuple):
+    """A file's named fields. `take` gives the columns of some of them, reading no more than it must."""
+
+    names: list[str]
+    take: Callable[[list[str]], list[Array]]
+
+    @classmethod
+    def of(cls, columns: Mapping[str, Array]) -> "Named":
+        return cls(list(columns), lambda names: [columns[name] for name in names])
+
+
 def field_names(count: int) -> list[str]:
     """What reports call the fields of a cloud that has no names."""
     return ["x", "y", "z", "r", *(f"f{i}" for i in range(4, count))][:count]
 
 
-def choose_fields(present: Sequence[str], wanted: Sequence[str] | None) -> list[str]:
+def choose_fields(present: Sequence[str], wanted: Any) -> list[str]:
     """The names in `present` of the wanted fields: by default x, y, z, and intensity if it is there."""
     by_lower_case = {name.lower(): name for name in reversed(present)}
     intensity = next((by_lower_case[name] for name in INTENSITY_NAMES if name in by_lower_case), None)

@@ -11,7 +11,7 @@ from ..spec import TensorSpec, allocate
 from .cloud import as_cloud, c_cloud, field_names
 
 if TYPE_CHECKING:
-    from ..measurement import Measurement
+    from ..measurement import Measurement, RoundTrip
 
 INTERLEAVED = "interleaved"
 
@@ -70,13 +70,15 @@ def measure(spec: TensorSpec, cloud: Any, *, field_axis: Axis | None = None, ove
 
     with about(spec.label):
         points = _fitting(spec, cloud, overflow)
-    count, fields = points.shape
+    return measurement.measure(spec, points, round_trip(points, field_axis), 1, field_names(points.shape[1]))
 
+
+def round_trip(points: Array, field_axis: Axis | None) -> "RoundTrip":
     def trip(writer: TensorSpec, reader: TensorSpec) -> Array:
         buffer = pack(writer, points, field_axis=field_axis)
-        return unpack(reader, buffer, fields=fields, count=count, field_axis=field_axis)
+        return unpack(reader, buffer, fields=points.shape[1], count=len(points), field_axis=field_axis)
 
-    return measurement.measure(spec, points, trip, 1, field_names(fields))
+    return trip
 
 
 def _fitting(spec: TensorSpec, cloud: Any, overflow: str) -> Array:

@@ -50,7 +50,8 @@ def load(path: Path, config_path: PathLike | None) -> Model:
     if config_path is not None:
         with reading(config_path) as config_file:
             norms = _normalisations(read_config(config_file), inputs[:per_item])
-    inputs = [_input(spec, firsts[slot]["name"], norms[slot % per_item]) for slot, spec in enumerate(inputs)]
+    with about(config_path):
+        inputs = [_input(spec, firsts[slot]["name"], norms[slot % per_item]) for slot, spec in enumerate(inputs)]
     return Model(inputs, outputs, [file] if config_path is None else [file, config_path])
 
 

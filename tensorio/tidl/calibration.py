@@ -10,7 +10,7 @@ from .._files import PathLike, writing
 from .._native import buffer_dtype
 from ..encoding import Encoding, shortest
 from ..errors import TensorIOError
-from ..layout import Layout
+from ..layout import Axis, Layout
 from ..spec import TensorSpec
 from .geometry import element_type_of
 
@@ -47,20 +47,29 @@ def config_lines(encoding: Encoding, dtype: DTypeLike, channels: int | None = No
 
 
 def write_calibration(
-    path: PathLike, spec: TensorSpec, samples: Iterable[Any], *, clouds: bool = False, inputs: Iterable[PathLike] = ()
+    path: PathLike,
+    spec: TensorSpec,
+    samples: Iterable[Any],
+    *,
+    field_axis: Axis | None = None,
+    inputs: Iterable[PathLike] = (),
 ) -> int:
     """Write the importer's raw calibration file (inFileFormat 1) and return the number of frames.
 
     Frames are dense, in the spec's type (rawDataInElementType), and hold the values from before the mean and scale.
-    With `clouds`, each sample goes through `points.pack`. `inputs` are files that must not be overwritten.
+    With `field_axis`, each sample is a cloud and goes through `points.pack`.
+    `inputs` are files that must not be overwritten.
     """
     from .. import points
 
-    dense = spec.replace(layout=Layout(spec.shape, spec.dtype, axes=spec.layout.axes))
+    order = sorted(range(len(spec.shape)), key=lambda axis: -spec.layout.strides[axis])
+    dense = spec.replace(layout=Layout(spec.shape, spec.dtype, axes=spec.layout.axes, order=order))
     frames = 0
     with writing(path, inputs) as file:
         for frames, sample in enumerate(samples, 1):  # noqa: B007
-            file.write((points.pack(dense, sample) if clouds else dense.pack(sample)).data)
+            file.write(
+                (dense.pack(sample) if field_axis is None else points.pack(dense, sample, field_axis=field_axis)).data
+            )
         if not frames:
             raise TensorIOError("a calibration file needs at least one sample, found none")
     return frames

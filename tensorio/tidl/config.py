@@ -28,8 +28,8 @@ class Config:
         line, words = self.settings.get(key, (0, None))
         if skipped and skipped[0] > line:
             raise TensorIOError(
-                f"line {skipped[0]}: the importer silently ignores this {key} because {skipped[1]}, so the device never "
-                f"got the value; write `{key} = ...` and import again, or delete the line"
+                f"line {skipped[0]}: the importer silently ignores this {key} because {skipped[1]}, so the device "
+                f"never got the value; write `{key} = ...` and import again, or delete the line"
             )
         return words
 

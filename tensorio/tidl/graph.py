@@ -107,6 +107,7 @@ def read_graph(path: PathLike, layer_info: PathLike | None = None) -> list[Layer
 
 
 def _layer(title: str, names: dict[int, str]) -> Layer | None:
+    fields: dict[str, Any]
     with about(title.partition("\n")[0][:80]):
         if early := _EARLY.match(title):
             fields = _early_fields(title) | {"data_id": int(early[2]), "kind": early[3], "name": early[4].strip()}

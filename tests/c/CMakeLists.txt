@@ -5,5 +5,5 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Werror)
 add_subdirectory(../../csrc core)
 target_compile_options(tensorio PRIVATE -Wconversion)
 
-add_executable(checks main.c support.c conversion.c hostile.c)
+add_executable(checks main.c support.c conversion.c hostile.c pillars.c)
 target_link_libraries(checks tensorio::tensorio)

@@ -58,3 +58,17 @@ def test_strides_warns_of_a_channel_pitch_that_is_not_the_mapped_stride(cli):
     patch = json.loads(cli(image, "--channel-pitch 50852 --start 1,1,0 --json"))["openvx"]
     assert patch == {"dims": [225, 227, 3], "strides": [1, 225, 51075], "offset": 226, "nbytes": 153225}
     assert "add --height and --dtype" in cli("strides --width 3", status=2)
+
+
+def test_a_folder_is_packed_past_its_bad_file(cli):
+    Path("scans").mkdir()
+    for number in range(20):
+        np.full((2, 3), 10 * number, np.float32).tofile(f"scans/{number:02}.bin")
+    Path("scans/07.bin").write_bytes(b"cut")
+    assert "1 of 20 files could not be packed:\nscans/07.bin: " in cli("pack scans -o out --columns 3", SMALL, status=2)
+    assert {path.name: path.read_bytes() for path in Path("out").iterdir()} == {
+        f"{number:02}.bin": bytes([min(10 * number, 127)] * 6) for number in range(20) if number != 7
+    }
+    Path("scans/07.bin").unlink()
+    assert json.loads(cli("pack scans -o out --columns 3 --json", SMALL))["clipped"] == 6 * 7
+    assert "another folder" in cli("pack scans -o scans/ --columns 3", SMALL, status=2)

@@ -1,0 +1,181 @@
+"""Clouds as text: CSV and XYZ tables, and the ascii bodies of PCD and PLY."""
+
+import csv
+import re
+from pathlib import Path
+
+import numpy as np
+
+from .._arrays import Array
+from .._files import read_text
+from ..errors import TensorIOError
+from .cloud import Named
+
+_NUMBER = re.compile(r"[-+]?(?:(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:e[-+]?[0-9]+)?|nan|inf|infinity)", re.IGNORECASE)
+_UNIT = re.compile(r" ?[(\[][^()\[\]]{0,20}[)\]]")
+_GROUPED = re.compile(r"(?<![0-9])[1-9][0-9]{0,2},[0-9]{3}(?![0-9])")
+_COMMENT = re.compile(r"\s*(?://|#(?!N/A|[A-Z/0]+[!?]))")  # a spreadsheet's #N/A or #DIV/0! is none
+_MOST_TITLE_LINES = 100
+
+Lines = list[tuple[int, str]]  # with their numbers in the file
+
+
+def read_table(path: Path) -> Array | Named:
+    """Named fields if the table has a header, otherwise all its columns."""
+    lines = [
+        (number, line) for number, line in enumerate(read_text(path).split("\n"), 1) if line.strip(' \t,;|"\0\x1a')
+    ]
+    start = next((i for i, (_, line) in enumerate(lines[:_MOST_TITLE_LINES]) if _is_data(line)), None)
+    if start is None:
+        if lines and not _names(lines[-1][1]):
+            raise TensorIOError(
+                "expected rows of numbers such as `1.5,2.5,0.1`, under an optional header such as `x,y,z`; found none"
+            )
+        start = len(lines)
+    titles, rows = lines[:start], [row for row in lines[start:] if not _is_comment(row[1])]
+    names = next(filter(None, (_names(line) for _, line in reversed(titles))), None)
+    if not rows:
+        return Named.of(dict.fromkeys(names, np.empty(0, np.float32))) if names else np.empty((0, 3), np.float32)
+
+    separator = _separator(rows[0][1])
+    width = len(_cells(rows[0][1], separator))
+    if names and separator and width < len(names) <= rows[0][1].count(separator) + 1:
+        width = len(names)  # the row ends in empty cells
+    _check_titles(titles, separator, width, names)
+    if names is None and titles and separator and len(cells := _cells(titles[-1][1], separator)) == width:
+        names = cells  # a header without x and y
+    if separator != ",":
+        rows = _with_decimal_points(rows)
+    if names is None:
+        return narrowed(parse_rows(rows, separator, width))
+    header = names
+
+    def take(chosen: list[str]) -> list[Array]:
+        if repeated := [name for name in chosen if header.count(name) > 1]:
+            raise TensorIOError(f"the header has the field {repeated[0]!r} twice; rename one")
+        return list(narrowed(parse_rows(rows, separator, width, [header.index(name) for name in chosen])).T)
+
+    return Named(header, take)
+
+
+def parse_rows(rows: Lines, separator: str | None, width: int, positions: list[int] | None = None) -> Array:
+    """The rows' cells as float64. Each row has `width` cells, of which only those at `positions` need be numbers."""
+    positions = list(range(width)) if positions is None else positions
+    if not rows:
+        return np.empty((0, len(positions)))
+    lines = [
+        line if not separator or line.count(separator) < width else _trimmed(line, separator, width) for _, line in rows
+    ]
+    dtype = [(str(position), float if position in positions else "U1") for position in range(width)]
+    try:
+        table = np.loadtxt(lines, dtype, None, separator, ndmin=1, quotechar='"')
+    except ValueError as error:
+        raise TensorIOError(
+            _first_fault(rows, separator, width, positions) or f"expected rows of numbers: {error}"
+        ) from None
+    if len(table) != len(rows):
+        raise TensorIOError("a quotation mark is not closed on its line; remove it")
+    return np.stack([table[str(position)] for position in positions], axis=1)
+
+
+def narrowed(values: Array) -> Array:
+    """float32 if that prints every number back as it was written, otherwise unchanged."""
+    with np.errstate(all="ignore"):
+        single = values.astype(np.float32)
+        differs = (single != values) & ~np.isnan(values)
+        written, kept = values[differs], single[differs].astype(float)
+        for decimals in range(23):
+            differs = np.round(kept, decimals) != written
+            written, kept = written[differs], kept[differs]
+    return values if written.size else single
+
+
+def _trimmed(line: str, separator: str, width: int) -> str:
+    """A row without the empty cells past `width` that spreadsheets add."""
+    line = line.rstrip().rstrip(separator)
+    return line + separator * (width - 1 - line.count(separator))
+
+
+def _separator(line: str) -> str | None:
+    """None stands for any run of blanks. A comma within numbers that blanks separate is a decimal comma."""
+    for separator in ";|\t":
+        if separator in line.strip():
+            return separator
+    words = line.split()
+    return None if "," not in line or (len(words) > 1 and all(map(_NUMBER.fullmatch, words))) else ","
+
+
+def _cells(line: str, separator: str | None) -> list[str]:
+    try:
+        cells = next(
+            csv.reader(
+                [" ".join(line.split()) if separator is None else line.rstrip().rstrip(separator)],
+                delimiter=separator or " ",
+                skipinitialspace=True,
+            )
+        )
+    except csv.Error:
+        cells = [line]
+    return [cell.strip() for cell in cells]
+
+
+def _is_comment(line: str) -> bool:
+    return bool(_COMMENT.match(line))
+
+
+def _is_data(line: str) -> bool:
+    cells = _cells(line, _separator(line))
+    numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in cells)
+    return not _is_comment(line) and (numbers == len(cells) >= 2 or (numbers >= 3 and 2 * numbers >= len(cells)))
+
+
+def _names(line: str) -> list[str] | None:
+    """The cells of a line that names x and y, without their units."""
+    line = _UNIT.sub("", line.lstrip("#/ "))
+    cells = _cells(line, _separator(line))
+    return cells if {"x", "y"} <= {cell.lower() for cell in cells} else None
+
+
+def _check_titles(titles: Lines, separator: str | None, width: int, names: list[str] | None) -> None:
+    if names is not None and len(names) != width:
+        raise TensorIOError(
+            f"the header names {len(names)} fields, but the first row has {width} cells; "
+            "with decimal commas, separate the cells by semicolons"
+        )
+    for number, line in titles[-1:]:
+        cells = _cells(line, separator)
+        if (
+            not _is_comment(line)
+            and len(cells) > 1
+            and not _names(line)
+            and 2 * sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) >= len(cells)
+        ):
+            raise TensorIOError(f"line {number}: expected a header or a row of numbers, found {line!r:.80}")
+
+
+def _with_decimal_points(rows: Lines) -> Lines:
+    text = "\n".join(line for _, line in rows)
+    if "," not in text:
+        return rows
+    if re.search(r"[0-9]\.[0-9]", text) or "," not in _GROUPED.sub("", text):
+        doubtful = next(((number, line) for number, line in rows if re.search("[0-9],[0-9]", line)), None)
+        if doubtful:
+            raise TensorIOError(
+                f"line {doubtful[0]}: a comma in {doubtful[1]!r:.80} could mark decimals or thousands; "
+                "save the numbers with decimal points only"
+            )
+    return [(number, line.replace(",", ".")) for number, line in rows]
+
+
+def _first_fault(rows: Lines, separator: str | None, width: int, positions: list[int]) -> str | None:
+    for number, line in rows:
+        cells = _cells(line, separator)
+        if len(cells) > width or (len(cells) < width and (not separator or line.count(separator) + 1 < width)):
+            return (
+                f"line {number}: expected {width} cells, found {len(cells)} in {line!r:.80}; mend or remove that line"
+            )
+        cells += [""] * width
+        for position in positions:
+            if not _NUMBER.fullmatch(cells[position]) or "," in cells[position]:
+                return f"line {number}: expected a number such as 1.5 or nan, found {cells[position]!r:.40}; mend or remove that line"
+    return None
