@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import click
 
+from .._describing import ALL_TENSORS
 from ..encoding import ROUNDINGS, Encoding
 from ..errors import TensorIOError
 from ..spec import TensorSpec
@@ -70,11 +71,30 @@ geometry_options = stacked(
 )
 
 
+def _by_tensor(
+    flag: str, keyword: str, parse: Callable[[str], Any], metavar: str, meaning: str
+) -> Callable[[Any], Any]:
+    """A repeatable NAME=VALUE option that gives a mapping. A VALUE alone is for all tensors."""
+
+    def collect(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) -> dict[str, Any] | None:
+        pairs = [text.rpartition("=") for text in texts]
+        values = {name or ALL_TENSORS: parse(value) for name, _, value in pairs}
+        if len(values) < len(pairs) or (ALL_TENSORS in values and not metavar.startswith("[")):
+            raise click.BadParameter(f"expected {metavar}, once for each name; found {' '.join(texts)}")
+        return values or None
+
+    return click.option(flag, keyword, multiple=True, callback=collect, metavar=metavar, help=meaning)
+
+
 # The keywords of tensorio.load.
-MODEL_KEYWORDS = ("config", "graph")
+MODEL_KEYWORDS = ("config", "graph", "shapes", "encodings", "device_axes", "model_axes")
 model_options = stacked(
     click.option("--config", type=PATH, help="The TIDL import config."),
     click.option("--graph", help="Which graph, where the file has several."),
+    _by_tensor("--shape", "shapes", INTEGERS, "NAME=SIZES", "A dynamic shape or size: x=1,3,224,224 or batch=1."),
+    click.option("--encodings", type=PATH, help="An AIMET .encodings file."),
+    _by_tensor("--device-axes", "device_axes", str, "[NAME=]AXES", "The axes in memory order, such as NHWC."),
+    _by_tensor("--model-axes", "model_axes", str, "[NAME=]AXES", "The float model's order, such as NCHW."),
 )
 
 tensor_options = stacked(
@@ -98,7 +118,7 @@ def spec_from_geometry(options: dict[str, Any]) -> TensorSpec:
 
 
 def chosen_spec(options: dict[str, Any], side: str) -> tuple[TensorSpec, list[Path]]:
-    """The tensor that `tensor_options` describe, and the files read for it. Without --tensor it is `side`'s only one."""
+    """The tensor that `tensor_options` describe (without --tensor, `side`'s only one), and the files read for it."""
     options = dict(options)
     path, name = options.pop("model"), options.pop("tensor")
     loading = given({keyword: options.pop(keyword) for keyword in MODEL_KEYWORDS})
