@@ -124,6 +124,8 @@ def _reordered(spec: TensorSpec, letters: str) -> TensorSpec:
     block = layout.block and (order.index(layout.block.axis), layout.block.size)
     if encoding is not None and encoding.axis is not None:
         encoding = encoding.replace(axis=order.index(layout.axis_index(encoding.axis)))
-    vendor = {key: value for key, value in spec.vendor.items() if value != UNKNOWN_ORDER}
+    vendor = dict(spec.vendor)
+    if note := str(vendor.pop("note", "")).replace(UNKNOWN_ORDER, "").replace("; ; ", "; ").strip("; "):
+        vendor["note"] = note
     layout = layout.replace(axes=letters, block=block, nbytes=layout.nbytes, **changes)
     return spec.replace(layout=layout, encoding=encoding, vendor=vendor)

@@ -52,12 +52,12 @@ def load(
             return model
         _refuse_unused("anything but a TIDL descriptor", config=config)
         model = _READERS[kind](file, graph, shapes or {})
+        model = with_axes(model, device_axes, model_axes)
     if encodings is not None:
         from .qualcomm.aimet import with_encodings
 
         model = with_encodings(model, encodings, quantise=kind in ("onnx", "tflite"))
-    with reading(path):
-        return with_axes(model, device_axes, model_axes)
+    return model
 
 
 def _kind_of(path: Path) -> str:

@@ -130,3 +130,7 @@ def test_the_content_decides_and_damage_gives_only_our_error():
             except tio.TensorIOError:
                 refused += 1
     assert refused > len(data)
+
+
+def test_scalars():
+    assert tio.load(small(shape=())).inputs[0].pack(np.float32(2)).tolist() == [7]

@@ -1,18 +1,16 @@
 """`tensorio inputs` and `tensorio results`."""
 
-import sys
-from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 from ..loading import load
 from ..qualcomm import array_files, write_inputs
 from ..qualcomm.results import existing_results
+from .data import with_progress
 from .options import NAMES, PATH, json_option, model_options, report, stacked
-
-T = TypeVar("T")
 
 _shared_options = stacked(
     click.option("-o", "--output", type=PATH, required=True, help="The folder to write into."),
@@ -22,11 +20,6 @@ _shared_options = stacked(
     click.option("--axes", help="The order of the arrays' axes, such as HWC."),
     json_option,
 )
-
-
-def _with_bar(items: Sequence[T], label: str) -> Iterator[T]:
-    with click.progressbar(items, label=label, file=sys.stderr, show_pos=True, hidden=not sys.stderr.isatty()) as bar:
-        yield from bar
 
 
 @click.command()
@@ -50,7 +43,7 @@ def inputs(
     Each of SAMPLES is an .npy file, an .npz file with an array per input, or a folder of them.
     """
     loaded, files = load(model, **loading), array_files.sample_files(samples)
-    arrays = map(array_files.read_sample, _with_bar(files, "samples"))
+    arrays = map(array_files.read_sample, with_progress(files, len(files), "samples"))
     listed = write_inputs(
         output, loaded, arrays, native=native, axes=axes, prefix=prefix, outputs=outputs or (), labels=files
     )
@@ -66,6 +59,8 @@ def results(folder: Path, output: Path, model: Path, as_json: bool, **options: A
     """Turn SNPE's or QNN's Result_N folders into .npy files in the float model's order."""
     choices = {keyword: options.pop(keyword) for keyword in ("native", "axes", "outputs")}
     loaded, folders = load(model, **options), existing_results(folder)
-    files = array_files.save_results(output, loaded, folders, lambda each: _with_bar(each, "results"), **choices)
+    files = array_files.save_results(
+        output, loaded, folders, partial(with_progress, length=len(folders), label="results"), **choices
+    )
     facts = {"output": str(output), "results": len(folders), "files": files}
     report(as_json, facts, f"wrote {output}: {len(folders)} results, each with {', '.join(files.values())}")

@@ -57,6 +57,8 @@ def _supplied(spec: TensorSpec, encoding: Encoding, quantise: bool) -> TensorSpe
     assert encoding.code_range is not None
     highest = encoding.code_range[1]
     dtype = spec.dtype
+    if spec.encoding is None and dtype.kind != "f" and dtype.itemsize > 2:  # indices, not codes
+        return spec
     if dtype.kind == "f":
         if not quantise:
             note = "the compiled model has floats here, so the encodings file does not apply"

@@ -8,15 +8,20 @@ from ..errors import TensorIOError, about
 from .ranges import Stated
 from .tensors import Sides, Tensor
 
-_HEADER = re.compile(r'[|"\s]*(input|output|unconsumed tensor) name["\s]*([|,;\t])', re.IGNORECASE)
-_GRAPH = re.compile(r'"?Info of graph: *(.*?)[",;\s]*$', re.IGNORECASE)
+_HEADER = re.compile(r'[|"\s]*(input|output|unconsumed\stensor)\sname["\s]*([|,;\t])', re.IGNORECASE)
+_GRAPH = re.compile(r'"?Info\sof\sgraph:(.*)', re.IGNORECASE)
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _RULE = re.compile(r"[-=+|:,;\s]*")
 _AFTER_TABLES = re.compile(r'"?Total (parameters|MACs)', re.IGNORECASE)
 _TERM = re.compile(r"\b(bitwidth|min|max|scale|offset):? +(\S+?)(?:,? |,?$)")
 
 
 def has_tables(text: str) -> bool:
-    return any(map(_HEADER.match, text.splitlines()))
+    return any(map(_HEADER.match, _lines(text)))
+
+
+def _lines(text: str) -> list[str]:
+    return [line.strip() for line in _COLOUR.sub("", text).split("\n")]
 
 
 def read_tables(text: str, graph: str | None) -> Sides:
@@ -38,9 +43,9 @@ def _rows_by_graph(text: str) -> list[tuple[str, list[tuple[str, int, dict[str, 
     """Each graph's name and rows. A row is its table's role, its line number and its cells by column."""
     graphs: list[tuple[str, list[tuple[str, int, dict[str, str]]]]] = []
     name, role, separator, columns = "", "", "", [""]
-    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
+    for number, line in enumerate(_lines(text), 1):
         if title := _GRAPH.match(line):
-            name, role = title[1], ""
+            name, role = title[1].strip('",; \t'), ""
         elif header := _HEADER.match(line):
             role, separator = header[1].lower(), header[2]
             columns = ["name", *(cell.lower() for cell in _cells(line, separator)[1:])]
@@ -54,7 +59,7 @@ def _rows_by_graph(text: str) -> list[tuple[str, list[tuple[str, int, dict[str, 
         elif role in ("input", "output"):
             cells = _cells(line, separator)
             if len(cells) != len(columns) or (separator == "|" and not line.endswith("|")):
-                raise TensorIOError(f"line {number}: expected a whole row of {len(columns)} cells, found {line!r:.80}")
+                raise TensorIOError(f"line {number}: expected a whole row of {columns}, found {line!r:.80}")
             graphs[-1][1].append((role, number, dict(zip(columns, cells, strict=True))))
     return graphs
 

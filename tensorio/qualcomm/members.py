@@ -17,6 +17,8 @@ def member(section: Any, key: str, kind: type = object, default: Any = _REQUIRED
         if default is _REQUIRED:
             raise TensorIOError(f"the key {key!r} is missing; is the file as the vendor's tool wrote it?")
         return default
+    if kind is int and isinstance(value, float) and value.is_integer():
+        return int(value)
     if not isinstance(value, kind):
         raise TensorIOError(f"{key!r} must be {_KINDS[kind]}, found {value!r:.60}")
     return value

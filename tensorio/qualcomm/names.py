@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 
 from ..errors import TensorIOError
 
@@ -26,6 +27,7 @@ def find_name(name: str, among: Collection[str]) -> str | None:
     return found[0] if found else None
 
 
+@lru_cache(maxsize=1 << 16)
 def _skeleton(name: str) -> str:
     """Tools differ in whether a run of other characters becomes one underscore or several."""
     return re.sub("_+", "_", clean_name(name))

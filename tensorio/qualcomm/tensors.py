@@ -43,7 +43,7 @@ class Tensor:
     to_source: Sequence[int] = ()
     dynamic: bool = False
 
-    def parts(self) -> tuple[Layout, Encoding | None, dict[str, Any]]:
+    def parts(self, is_output: bool) -> tuple[Layout, Encoding | None, dict[str, Any]]:
         """The layout, the encoding and the vendor's fields."""
         dims = integers(self.dims, "the dimensions")
         dtype, fixed_point = _parse_type(self.type_name)
@@ -58,11 +58,13 @@ class Tensor:
             encoding = self._encoding(dtype, None if self.axis is None else to_source.index(self.axis))
         if len(self.channels) == 1 and encoding is not None:
             vendor |= {f"qnn_{key}": value for key, value in self.channels[0]._asdict().items() if value is not None}
+            if is_output and encoding.known and (scale := self.channels[0].scale) > 1:
+                notes.append(f"a step is {scale:.3g}, so any scores from 0 to 1 in this output are lost")
         return layout, encoding, vendor | ({"note": "; ".join(notes)} if notes else {})
 
     def _source_order(self, rank: int, notes: list[str]) -> tuple[list[int], str | None]:
         """The permutation to the float model's order, and the axes' names in that order."""
-        device, source = (_LETTERS.get(name, "") for name in (self.axis_format, self.source_format))
+        device, source = (_LETTERS.get(name.strip().upper(), "") for name in (self.axis_format, self.source_format))
         device = device if len(device) == rank else ""
         unchanged = list(range(rank))
         by_letters = [device.index(letter) for letter in source] if sorted(device) == sorted(source) else []
@@ -103,7 +105,7 @@ def model_of(sides: Sides, shapes: Shapes, source: Path) -> Model:
             with about(f"tensor {tensor.name!r}"):
                 if tensor.name in shapes:
                     tensor.dims = integers(shapes[tensor.name], "its shape", len(tensor.dims))
-                layout, encoding, vendor = tensor.parts()
+                layout, encoding, vendor = tensor.parts(is_output=side is specs[1])
             side.append(TensorSpec(layout, encoding, tensor.name, vendor=vendor))
     return Model(specs[0], specs[1], [source])
 

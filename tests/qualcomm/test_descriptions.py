@@ -55,7 +55,7 @@ def test_real_context_file(real):
 
 @pytest.mark.parametrize(
     "record",
-    [NHWC_FROM_NCHW, {"axis_format": "NSC", "src_axis_format": "NCS"}, {"permute_order_to_src": [0, 3, 1, 2]}],
+    [NHWC_FROM_NCHW, {"axis_format": "nsc ", "src_axis_format": "NCS"}, {"permute_order_to_src": [0, 3, 1, 2]}],
 )
 def test_nchw_packs_into_nhwc_and_comes_back(record):
     spec = one_input(tensor(0, [1, 2, 2, 2], 1.0, **record))
@@ -162,6 +162,7 @@ def test_dlc_info():
         tio.Layout((1, 640, 640, 3), "uint8"), tio.Encoding.qnn(1 / 128, -128), "images"
     )
     assert model.outputs[0].encoding == tio.Encoding.qnn(2.560974597931, -2)
+    assert "a step is 2.56, so any scores" in model.outputs[0].vendor["note"]
     named = from_text(YOLO, device_axes="NHWC", model_axes="NCHW")
     assert [spec.shape for spec in named.tensors] == [(1, 3, 640, 640), (1, 84, 8400)]
 
@@ -170,6 +171,8 @@ def test_dlc_info_as_people_save_it():
     unused = table("Unconsumed Tensor Name", ("left", "1,2", "Float_32", "No encoding info for this tensor"))
     layers = "DLC info of: m.dlc\nInfo of graph: g\n| Id | Name | Type |\n| 0 | conv | Conv2d |\nKey : A:AIP\n"
     for text in (YOLO.replace("\n", "\r\n\r\n"), layers + YOLO + unused + "Total parameters: 3\n", "\ufeff" + YOLO):
+        assert from_text(text) == from_text(YOLO)
+    for text in (YOLO.replace(" ", "\xa0"), YOLO.replace("| Input", "\x1b[1m| Input")):
         assert from_text(text) == from_text(YOLO)
     for separator in ",;\t":
         with Path("info.csv").open("w", newline="") as file:

@@ -116,3 +116,11 @@ def test_encodings_beside_a_compiled_model():
         model.save(path)
     with pytest.raises(tio.TensorIOError, match="expected an encoding for one of"):
         tio.load("n.json", encodings=old_file(unrelated=entry))
+
+
+def test_channels_run_along_the_axis_that_the_user_named_and_indices_stay_plain():
+    net = write_net("n.json", {"x": tensor(0, [1, 2], data_type=0x408), "ids": tensor(0, [2], data_type=0x32)})
+    channels = [{"bitwidth": 8.0, "scale": scale, "offset": 0} for scale in (1, 0.5)]
+    model = tio.load(net, encodings=old_file(x=channels, ids=channels[:1]), device_axes="NC")
+    assert model.inputs["x"].pack([3.0, 3.0]).tolist() == [3, 6]
+    assert model.inputs["ids"].encoding is None
