@@ -1,0 +1,66 @@
+"""Explanations in which every element is in its place but has the wrong value.
+
+Each takes (reference, device, min_sqnr_db) and gives a sentence, or None if undoing it does not help.
+"""
+
+import math
+
+import numpy as np
+
+from .._arrays import Array
+from .figures import Line, brings_together, energy, sqnr_db
+
+_EXACT_DB = 100  # only float32's rounding is left
+
+
+def signedness(reference: Array, device: Array, min_sqnr_db: float) -> str | None:
+    error = device - reference
+    worst = error.flat[np.abs(error).argmax()]
+    wrapped = error / worst > 0.5
+    if wrapped.all() or not wrapped.any():
+        return None
+    span = float(error[wrapped].mean())
+    undone = device - span * wrapped
+    if not brings_together((reference, device), (reference, undone), min_sqnr_db):
+        return None
+    # What wraps is one end of the range, by more than the whole range. A few stray spikes are neither.
+    sign, slack = math.copysign(1, span), 3 * math.sqrt(energy(undone - reference) / undone.size) + 1e-6 * abs(span)
+    boundary = (sign * undone[~wrapped]).min()
+    if (
+        (sign * undone[wrapped]).max() > boundary + slack
+        or (sign * reference[wrapped]).mean() >= boundary
+        or np.ptp(undone) > abs(span) + slack
+    ):
+        return None
+    if span > 0:
+        return f"signed codes were read as unsigned: the lowest {wrapped.sum()} values are {span:.4g} too high"
+    return f"unsigned codes were read as signed, or overflowed: the highest {wrapped.sum()} are {-span:.4g} too low"
+
+
+def saturation(reference: Array, device: Array, min_sqnr_db: float) -> str | None:
+    low, high = device.min(), device.max()
+    if low == high:  # any reference, clipped to one value, would fit
+        return None
+    if not brings_together((reference, device), (reference.clip(low, high), device), min_sqnr_db):
+        return None
+    return (
+        f"the device's values stop at {low:.4g} and {high:.4g}, "
+        f"while the reference runs from {reference.min():.4g} to {reference.max():.4g}"
+    )
+
+
+def linear(reference: Array, device: Array, min_sqnr_db: float, *, gain: bool, offset: bool) -> str | None:
+    if reference.size <= gain + offset:  # as many unknowns as values always fit
+        return None
+    line = Line.fit(reference, device, gain=gain, offset=offset)
+    if line.gain == 0:
+        return None
+    undone = (device - line.offset) / line.gain
+    if not brings_together((reference, device), (reference, undone), min_sqnr_db):
+        return None
+    # Far from zero, a gain can pass for an offset and the reverse. The fit of both tells them apart.
+    both = Line.fit(reference, device)
+    if reference.size > 8 and line.residual > 2 * both.residual and sqnr_db(reference, undone) < _EXACT_DB:
+        return None
+    scaled = f"{line.gain:.4g} * reference" if gain else "reference"
+    return f"device = {scaled}" + (f" {'-' if line.offset < 0 else '+'} {abs(line.offset):.4g}" if offset else "")
