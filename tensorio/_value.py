@@ -48,8 +48,8 @@ class Drawn:
     def __str__(self) -> str:
         return str(_pictures().text(self))
 
-    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
-        printer.text(repr(self) if len(printer.stack) > 1 else str(self))  # a table would break up a list
+    def _repr_mimebundle_(self, **formats: object) -> dict[str, str]:
+        return {"text/plain": str(self)}  # for IPython's terminal
 
     def _repr_svg_(self) -> str:
         return str(_pictures().picture(self).svg)

@@ -17,7 +17,7 @@ from .model import Model
 from .spec import TensorSpec
 
 SOURCES = Path(core.__file__).with_name("csrc")
-MAX_NAME_LETTERS = 40
+MAX_NAME_LETTERS = 100
 MAX_STRING_BYTES = 4095  # the longest literal that every C11 compiler takes
 
 _OPENING = """\

@@ -72,19 +72,18 @@ def formula(spec: TensorSpec) -> str:
     text = "code"
     for name, operator in (("zero_point", "-"), ("gain", "/"), ("bias", "-"), ("step", "*")):
         if (term := getattr(encoding, name)) != IDENTITY[name]:
-            text = f"{text if text == 'code' else f'({text})'} {operator} {numbers(shortest(term), '')}"
+            text = f"{text if text == 'code' else f'({text})'} {operator} {numbers(term, '')}"
     along = "" if encoding.axis is None else f", along axis {encoding.axis}"
     return f"x = {text}{along}" + ("" if spec.dtype.kind == "f" else f"; packing rounds {encoding.rounding}")
 
 
 def numbers(values: Any, style: str = ".6g") -> str:
-    """One number, or the start of a list."""
-    texts = [
-        format(value, style).removesuffix(".0") for value in (values if isinstance(values, list | tuple) else [values])
-    ]
-    if len(set(texts)) == 1:
+    """One number, or the start of a list. Without a style, floats get the digits of a float32."""
+    values = values if isinstance(values, list | tuple) else [values]
+    texts = [format(value if style else shortest(value), style).removesuffix(".0") for value in values[:_MOST_ENTRIES]]
+    if len(set(values)) == 1:
         return texts[0]
-    return f"[{', '.join(texts[:_MOST_ENTRIES] + ['...'] * (len(texts) > _MOST_ENTRIES))}]"
+    return f"[{', '.join(texts + ['...'] * (len(values) > _MOST_ENTRIES))}]"
 
 
 def facts(spec: TensorSpec) -> dict[str, Any]:
@@ -99,12 +98,16 @@ def facts(spec: TensorSpec) -> dict[str, Any]:
         "range": fits and dict(zip(("min", "max", "step"), fits, strict=True)),
         "vendor": {key: value for key, value in spec.vendor.items() if key != "note"},
         "openvx": None,
-        "notes": [spec.vendor["note"]] if "note" in spec.vendor else [],
+        "notes": _notes(spec),
     }
     if patch := openvx_patch(spec):
         result["openvx"] = {"dims": patch.dims, "strides": patch.strides, "nbytes": patch.nbytes}
-        result["notes"] += filter(None, [openvx.stride_warning(spec)])
     return result
+
+
+def _notes(spec: TensorSpec) -> list[str]:
+    warning = openvx.stride_warning(spec) if openvx_patch(spec) else None
+    return list(filter(None, [spec.vendor.get("note"), warning]))
 
 
 def openvx_patch(spec: TensorSpec) -> openvx.Patch | None:
@@ -127,16 +130,13 @@ def layout_rows(layout: Layout) -> list[tuple[str, str]]:
 
 def spec_rows(spec: TensorSpec) -> list[tuple[str, str]]:
     """Labels and texts: the layout, the encoding, OpenVX's view and any notes."""
-    known = facts(spec)
-    rows = [*layout_rows(spec.layout), ("encoding", known["formula"])]
-    if fits := known["range"]:
-        rows.append(("range", f"{numbers(fits['min'])} to {numbers(fits['max'])} in steps of {numbers(fits['step'])}"))
-    if patch := known["openvx"]:
-        rows.append(
-            ("vxCreateTensor", f"{len(patch['dims'])} dims {list(patch['dims'])}, VX_TYPE_{spec.dtype.name.upper()}")
-        )
-        rows.append(("mapped strides", f"{list(patch['strides'])} bytes"))
-    return rows + [("note", note) for note in known["notes"]]
+    rows = [*layout_rows(spec.layout), ("encoding", formula(spec))]
+    if fits := value_range(spec):
+        rows.append(("range", "{} to {} in steps of {}".format(*map(numbers, fits))))
+    if patch := openvx_patch(spec):
+        rows.append(("vxCreateTensor", f"{len(patch.dims)} dims {list(patch.dims)}, VX_TYPE_{spec.dtype.name.upper()}"))
+        rows.append(("mapped strides", f"{list(patch.strides)} bytes"))
+    return rows + [("note", note) for note in _notes(spec)]
 
 
 def vendor_rows(spec: TensorSpec) -> list[tuple[str, object, str]]:

@@ -24,6 +24,7 @@ from .markup import (
 from .sheet import Extent, Index, Sheet, lanes
 
 GRID_LEFT, GRID_WIDTH, CELL_HEIGHT = 112, 570, 24
+_AXIS_WORDS = {"W": "width", "H": "height", "C": "channels"}
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,8 @@ class BufferDrawing:
         name = "channelPitch" if axes and self._axis_name(axes[0]) == "C" else "plane pitch"
         if not axes:
             name = "the plane"
+        elif lanes(self.sheet.layout, axes[0]) > 1:
+            name = "from block to block"
         return f"{'stride[2]' if patch and axes else name}: {self._bytes(self.sheet.plane_bytes)}"
 
     def _plane_look(self, plane: int) -> tuple[str, str]:
@@ -209,7 +212,7 @@ class BufferDrawing:
 
         def length(axis: int) -> str:
             name = self._axis_name(axis)
-            return f"{ {'W': 'width', 'H': 'height'}.get(name, name + ':') } {layout.shape[axis]}"
+            return f"{_AXIS_WORDS.get(name, name + ':')} {layout.shape[axis]}"
 
         factors = [length(axis) for axis in reversed(sheet.column_axes)]
         factors += [f"block of {layout.block.size}"] if layout.block else []
@@ -251,8 +254,8 @@ class BufferDrawing:
 
     def _strides(self) -> None:
         layout = self.sheet.layout
-        names = layout.axes or [f"stride[{axis}]" for axis in range(len(layout.shape))]
-        if strides := [f"{name}={stride}" for name, stride in zip(names, layout.strides, strict=True)]:
+        style = "stride[{0}]={2}" if self.sheet.patch else "{1}={2}" if layout.axes else "{2} for {1}"
+        if strides := [style.format(axis, self._axis_name(axis), size) for axis, size in enumerate(layout.strides)]:
             self.canvas.paragraph(f"Strides, the bytes that one step along an axis moves: {', '.join(strides)}")
         if layout.block:
             self.canvas.paragraph(

@@ -45,6 +45,8 @@ class Form:
         if any(entries[key] != text for key, text in self.encoding.items()):
             encoding = self._encoding(entries, layout)
             vendor = {key: value for key, value in vendor.items() if key in geometry.FIELD_NAMES.values()}
+        if "alias" in self.start.vendor:
+            vendor = {**vendor, "alias": self.start.vendor["alias"]}
         return TensorSpec(layout, encoding, self.start.name, vendor=vendor)
 
     def _strided(self, entries: Entries) -> Layout:

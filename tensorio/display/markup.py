@@ -11,6 +11,7 @@ PAPER, INK, MUTED, PADDING, ALERT = "#ffffff", "#1f2328", "#59636e", "#e3e6ea", 
 # Light in both themes, under CELL_INK. Colour is never the only cue: cells carry their field's name too.
 FIELD_COLOURS = ("#8ec5f4", "#f8bd72", "#8fd9b6", "#e9aad2", "#efe276", "#bdb2f2", "#9be0e6", "#d9b99b")
 SEVERAL_FIELDS, CELL_INK = "#c9d9ec", "#111111"
+NO_MATH = "mathjax_ignore tex2jax_ignore"  # classes that keep a notebook from typesetting a name with $ in it
 
 # A picture brings its own paper, so it is still legible where a page strips this style or has another theme.
 _IN_THE_DARK = {PAPER: "#161b22", INK: "#e6edf3", MUTED: "#9ea7b3", PADDING: "#343b45", ALERT: "#ff7b72"}
@@ -79,14 +80,14 @@ class Canvas:
     def bracket(self, left: float, right: float, y: float, tick: float) -> None:
         self.line(left + 1, y + tick, left + 1, y, right - 1, y, right - 1, y + tick)
 
-    def paragraph(self, text: str, fill: str = INK, **style: str) -> None:
-        for line in textwrap.wrap(text, 112):
+    def paragraph(self, text: str, fill: str = INK, *, letters: int = 112, **style: str) -> None:
+        for line in textwrap.wrap(text, letters):
             self.text(MARGIN, self.y + LINE_HEIGHT / 2, line, "start", fill, **style)
             self.y += LINE_HEIGHT
 
     def heading(self, text: str) -> None:
         self.y += 10
-        self.paragraph(cut(printable(text), 96), font_weight="bold")
+        self.paragraph(printable(text), letters=90, font_weight="bold")
 
     def rule(self) -> None:
         self.line(MARGIN, self.y + 14, WIDTH - MARGIN, self.y + 14)
@@ -96,7 +97,7 @@ class Canvas:
         height = round(self.y + MARGIN)
         return "\n".join(
             [
-                f'<svg xmlns="http://www.w3.org/2000/svg" class="tensorio" width="{WIDTH}" height="{height}" '
+                f'<svg xmlns="http://www.w3.org/2000/svg" class="tensorio {NO_MATH}" width="{WIDTH}" height="{height}" '
                 f'viewBox="0 0 {WIDTH} {height}" font-family="Helvetica, Arial, sans-serif" font-size="12" '
                 'style="max-width:100%;height:auto">',
                 f"<style>@media (prefers-color-scheme: dark){{{_DARK_RULES}}}</style>",

@@ -7,7 +7,7 @@ from typing import Any
 from .. import describe
 from .._files import PathLike, write
 from .._native import integers
-from .._text import printable, table
+from .._text import table
 from ..errors import TensorIOError, about
 from ..layout import Axis, Layout
 from ..measurement import Measurement
@@ -17,7 +17,7 @@ from ..spec import TensorSpec
 from .buffer import BufferDrawing
 from .codes import draw_measurement
 from .fields import FieldNames, Fields, fields_of
-from .markup import ALERT, MUTED, Canvas, counted, cut, escaped, html_table
+from .markup import ALERT, MUTED, NO_MATH, Canvas, counted, cut, escaped, html_table
 from .sheet import sheet_of, sheet_of_patch
 from .values import codes_in, draw_values
 
@@ -88,11 +88,11 @@ def page(subject: Any) -> str:
             f"{page(spec) if place < MAX_TENSORS else html_table(_rows(spec))}</details>"
             for place, (title, spec) in enumerate(_titled(subject))
         )
-        return f"<div>{''.join(tensors)}</div>"
+        return f'<div class="{NO_MATH}">{"".join(tensors)}</div>'
     numbers = "" if isinstance(subject, Measurement) else html_table(_rows(subject))
     if isinstance(subject, TensorSpec) and subject.vendor:
         numbers += f"<details><summary>vendor's fields</summary>{html_table(describe.vendor_rows(subject))}</details>"
-    return f"<div>{picture(subject).svg}{numbers}</div>"
+    return f'<div class="{NO_MATH}">{picture(subject).svg}{numbers}</div>'
 
 
 def text(subject: Any) -> str:
@@ -147,7 +147,8 @@ def _draw_spec(
         if element is not None:
             layout.offset_of(element := integers(element, "element"))
     shape = f"{layout.shape} {layout.axes or ''}".rstrip()
-    canvas.heading(f"{cut(printable(title), 40)}{': ' * bool(title)}{shape}, {spec.dtype}, {spec.nbytes} bytes")
+    title = cut(title, 200)
+    canvas.heading(f"{title}{': ' * bool(title)}{shape}, {spec.dtype}, {counted(spec.nbytes, 'byte')}")
     BufferDrawing(canvas, sheet, fields, codes, element).draw()
     if mapped := describe.openvx_patch(spec):
         canvas.paragraph(

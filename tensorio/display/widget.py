@@ -72,20 +72,16 @@ class _Calculator:
             ]
             return widgets.HBox([heading, *labelled], layout={"flex_flow": "row wrap", "align_items": "flex-end"})
 
-        self._results = widgets.VBox(
-            [
-                self.panes["fields"],
-                self.panes["numbers"],
-                widgets.Tab([self.panes[name] for name in _TABS], titles=list(_TABS.values())),
-            ]
-        )
+        tabs = widgets.Tab([self.panes[name] for name in _TABS], titles=list(_TABS.values()))
+        above = [self.panes[name] for name in ("fields", "numbers", "address", "occupant")]
+        self._results = widgets.VBox([*above, tabs, self.panes["mapping"]])
+        # Controls come first, so that none moves while it is typed in.
         self.children = [
             *(row(title, *keys) for title, keys in (_TIDL_ROWS if form.is_tidl else _STRIDE_ROWS).items()),
             row("Meaning", *form.encoding, "fields"),
+            row("Look up", "element", "byte", "start", "end"),
             self.panes["error"],
             self._results,
-            row("Look up", "element", "byte", "start", "end"),
-            *(self.panes[name] for name in ("address", "occupant", "mapping")),
         ]
         for control in self.controls.values():
             control.observe(self._update, "value")
