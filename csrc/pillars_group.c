@@ -81,7 +81,8 @@ static void locate(const tio_grid *grid, const int32_t *cells, const float *poin
     for (int axis = 0; axis < 3; axis++) {
         float min = grid->min[axis], size = grid->cell_size[axis], limit = (float)cells[axis], quotients[CHUNK];
         for (int i = 0; i < count; i++) quotients[i] = (points[(int64_t)i * fields + axis] - min) / size;
-        for (int i = 0; i < count; i++) quotients[i] = (quotients[i] >= 0) & (quotients[i] < limit) ? quotients[i] : -1;
+        for (int i = 0; i < count; i++)
+            quotients[i] = ((quotients[i] >= 0) & (quotients[i] < limit)) ? quotients[i] : -1;
         for (int i = 0; i < count; i++) located[axis][i] = (int32_t)quotients[i];
     }
 }

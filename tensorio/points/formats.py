@@ -66,7 +66,7 @@ def read_pcd(path: Path) -> Named:
     if count is None or points not in (None, count):
         raise TensorIOError(f"POINTS must equal WIDTH * HEIGHT, found {points}, {width} and {height}; mend the header")
 
-    kind = " ".join(header["DATA"]).lower()
+    kind = " ".join(header.get("DATA", [])).lower()
     if kind == "ascii":
         return _ascii(path, start, 0, fields, count, last=True)
     if kind == "binary":

@@ -177,5 +177,6 @@ def _first_fault(rows: Lines, separator: str | None, width: int, positions: list
         cells += [""] * width
         for position in positions:
             if not _NUMBER.fullmatch(cells[position]) or "," in cells[position]:
-                return f"line {number}: expected a number such as 1.5 or nan, found {cells[position]!r:.40}; mend or remove that line"
+                found = cells[position]
+                return f"line {number}: expected a number such as 1.5 or nan, found {found!r:.40}; mend that line"
     return None

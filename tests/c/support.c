@@ -6,8 +6,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-__extension__ typedef __int128 wide;
-
 int64_t draw(source *from, int64_t count) {
     int64_t value = 0;
     for (int64_t reach = 1; reach < count && from->left; reach *= 256, from->left--)
@@ -23,7 +21,7 @@ uint64_t next_random(uint64_t *state) {
 fenced fence(size_t size, bool at_start) {
     size_t page = (size_t)sysconf(_SC_PAGESIZE), inner = (size + page - 1) / page * page;
     uint8_t *mapping = mmap(NULL, inner + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    CHECK(mapping != MAP_FAILED && !mprotect(mapping + page, inner, PROT_READ | PROT_WRITE));
+    CHECK(mapping != MAP_FAILED && (!inner || !mprotect(mapping + page, inner, PROT_READ | PROT_WRITE)));
     return (fenced){mapping + page + (at_start ? 0 : inner - size), mapping, size, inner + 2 * page};
 }
 
@@ -61,29 +59,34 @@ uint64_t reference_encode(float x, const tio_spec *spec, int64_t entry) {
         memcpy(&bits, &code, 4);
         return spec->layout.dtype == TIO_FLOAT16 ? to_half(code) : bits;
     }
-    double t = fmax(fmin(scaled, 1e30), -1e30);
+    double t = scaled;
     t = e->rounding == TIO_HALF_EVEN   ? rint(t)
         : e->rounding == TIO_HALF_AWAY ? round(t)
         : e->rounding == TIO_HALF_UP   ? floor(t + 0.5)
                                        : trunc(t);
-    wide span = (wide)1 << 8 * tio_dtype_bytes(spec->layout.dtype),
-         code = (wide)t + (e->zero_point ? e->zero_point[entry] : 0);
-    wide low = e->has_code_range ? e->code_min : is_signed(spec->layout.dtype) ? -span / 2 : 0;
-    wide high = e->has_code_range ? e->code_max : low + span - 1;
-    return (uint64_t)((code < low ? low : code > high ? high : code) & (span - 1));
+    /* The drawn zero points are small, so a sum that doubles cannot hold exactly is far from 0 or saturates. */
+    int64_t zero_point = e->zero_point ? e->zero_point[entry] : 0;
+    uint64_t mask = UINT64_MAX >> (64 - 8 * tio_dtype_bytes(spec->layout.dtype));
+    int64_t low = e->has_code_range ? e->code_min : is_signed(spec->layout.dtype) ? -(int64_t)(mask / 2) - 1 : 0;
+    uint64_t high = e->has_code_range ? (uint64_t)e->code_max : is_signed(spec->layout.dtype) ? mask / 2 : mask;
+    if (t - (double)low < (double)-zero_point) return (uint64_t)low & mask;
+    if (t + (double)zero_point >= (double)high) return high;
+    return ((t < 0 ? (uint64_t)(int64_t)t : (uint64_t)t) + (uint64_t)zero_point) & mask;
 }
 
 float reference_decode(uint64_t code, const tio_spec *spec, int64_t entry) {
     const tio_encoding *e = &spec->encoding;
     int64_t zero_point = e->zero_point ? e->zero_point[entry] : 0;
-    wide span = (wide)1 << 8 * tio_dtype_bytes(spec->layout.dtype);
+    uint64_t mask = UINT64_MAX >> (64 - 8 * tio_dtype_bytes(spec->layout.dtype));
     float single;
     memcpy(&single, &code, 4);
-    volatile float x =
-        spec->layout.dtype == TIO_FLOAT32 ? single - (float)zero_point
-        : spec->layout.dtype == TIO_FLOAT16
-            ? from_half(code) - (float)zero_point
-            : (float)(code - (is_signed(spec->layout.dtype) && code >= span / 2 ? span : 0) - zero_point);
+    volatile float x;
+    if (spec->layout.dtype >= TIO_FLOAT16)
+        x = (spec->layout.dtype == TIO_FLOAT32 ? single : from_half(code)) - (float)zero_point;
+    else if (is_signed(spec->layout.dtype) && code > mask / 2)
+        x = -(float)(mask - code + 1 + (uint64_t)zero_point);
+    else
+        x = code < (uint64_t)zero_point ? -(float)((uint64_t)zero_point - code) : (float)(code - (uint64_t)zero_point);
     if (e->gain) x = x / e->gain[entry];
     if (e->bias) x = x - e->bias[entry];
     if (e->step) x = x * e->step[entry];
