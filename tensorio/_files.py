@@ -108,7 +108,7 @@ def make_folder(path: Path) -> None:
     try:
         path.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise TensorIOError(f"{path}: cannot be made: {error.strerror or error}") from None
+        raise TensorIOError(f"{path}: cannot be made a folder: {error.strerror or error}") from None
 
 
 @contextmanager

@@ -27,6 +27,9 @@ class Value:
         """A copy with some of the constructor's keywords changed."""
         return type(self)(**{**self._arguments(), **changes})
 
+    def __replace__(self: V, **changes: Any) -> V:
+        return self.replace(**changes)
+
     def __setattr__(self, name: str, value: object = None) -> None:
         raise AttributeError(f"a {type(self).__name__} cannot be changed; .replace({name}=...) gives a changed copy")
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from _tensorio import core
 
-from ._files import PathLike, reading, write
+from ._files import PathLike, make_folder, reading, write
 from ._native import ffi
 from ._value import expect
 from .encoding import IDENTITY
@@ -134,20 +134,13 @@ def write_sources(folder: PathLike) -> list[Path]:
                 raise TensorIOError("another file has this name; choose a new folder, or delete the old copy first")
     try:
         for target in new:
-            _make_folder(target.parent)
+            make_folder(target.parent)
             write(target, contents[target])
     except BaseException:
         for target in filter(Path.exists, new):
             target.unlink()
         raise
     return list(contents)
-
-
-def _make_folder(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise TensorIOError(f"{folder}: cannot be made a folder: {error.strerror or error}") from None
 
 
 def _slug(text: str) -> str:

@@ -43,6 +43,11 @@ MEANINGS = {
     "resizeType": "how images are resized",
     "resizeWidth": "width to which images are resized",
     "resizeHeight": "height to which images are resized",
+    "codes": "the graph's integer tensor that the buffer holds",
+    "dimensions": "the shape in the device's order",
+    "dataType": "the buffer's type",
+    "onnx_type": "the type at the graph's edge",
+    "tflite_type": "the type at the graph's edge",
     "alias": "the float model's name",
 }
 _MOST_ENTRIES = 8

@@ -190,8 +190,10 @@ def placement_of(c_layout: Any) -> dict[str, Any]:
 
 
 def _checked_names(axes: str | None, shape: tuple[int, ...]) -> str | None:
-    if axes is None or (isinstance(axes, str) and axes.isalpha() and len(set(axes)) == len(axes) == len(shape)):
-        return axes
+    if axes is None or (
+        isinstance(axes, str) and all(map(str.isalpha, axes)) and len(set(axes)) == len(axes) == len(shape)
+    ):
+        return axes or None
     raise TensorIOError(f"axes needs {len(shape)} different letters for shape {shape}, found {axes!r}")
 
 

@@ -107,7 +107,7 @@ class TensorSpec(Value, Drawn):
                 source, target = _from_buffer(_CHARS, x), _from_buffer(_CHARS, codes, True)
                 if not _run(plan.c, source, len(source), target, len(target), _NULL):
                     return codes
-        except (AttributeError, BufferError, KeyError, TypeError, ValueError):
+        except (AttributeError, BufferError, KeyError, MemoryError, TypeError, ValueError):
             pass
         with about(self.label):
             return self._pack(as_array(x), out, axes, fill_padding, clip, nan, threads)

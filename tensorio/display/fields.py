@@ -7,7 +7,7 @@ from .._native import integer
 from ..errors import TensorIOError
 from ..layout import Axis, Layout
 from ..points.cloud import field_names
-from ..points.slots import _field_axis
+from ..points.slots import find_field_axis
 from .markup import FIELD_COLOURS, cut
 from .sheet import Index
 
@@ -45,7 +45,7 @@ def fields_of(layout: Layout, fields: FieldNames | None, field_axis: Axis | None
     """A cloud's fields lie where `points.pack` puts them. Other tensors are coloured by channel."""
     if fields is not None:
         names = _names(fields)
-        return Fields(_field_axis(layout, len(names), field_axis), len(names), names)
+        return Fields(find_field_axis(layout, len(names), field_axis), len(names), names)
     if field_axis is None:
         field_axis = layout.block.axis if layout.block else "C" if "C" in (layout.axes or "") else None
     if field_axis is None:

@@ -36,7 +36,7 @@ def choose_fields(present: Sequence[str], wanted: Any) -> list[str]:
         by_lower_case.setdefault("intensity", intensity)
     if wanted is None:
         wanted = ["x", "y", "z"] + ["intensity"] * (intensity is not None)
-    if isinstance(wanted, str) or not np.iterable(wanted) or not len(wanted):
+    if isinstance(wanted, str) or not np.iterable(wanted) or not (wanted := list(wanted)):
         raise TensorIOError(f"fields must be a list of names, found {wanted!r}")
     for name in wanted:
         if not isinstance(name, str) or name.lower() not in by_lower_case:

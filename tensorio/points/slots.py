@@ -27,7 +27,7 @@ def pack(
     expect(spec, TensorSpec, "spec")
     with about(spec.label):
         points = _fitting(spec, cloud, overflow)
-        axis = _field_axis(spec.layout, points.shape[1], field_axis)
+        axis = find_field_axis(spec.layout, points.shape[1], field_axis)
         _check_room(spec.layout, *points.shape)
         buffer = spec._buffer_for(out)
         source = memory_of(points)
@@ -51,7 +51,7 @@ def unpack(
     expect(spec, TensorSpec, "spec")
     with about(spec.label):
         spec._check_known()
-        axis = _field_axis(spec.layout, integer(fields, "fields", 1), field_axis)
+        axis = find_field_axis(spec.layout, integer(fields, "fields", 1), field_axis)
         count = spec.layout.size // fields if count is None else integer(count, "count", 0)
         if count > spec.layout.size // fields:
             raise TensorIOError(f"count can be at most the {spec.layout.size // fields} slots, found {count}")
@@ -97,7 +97,7 @@ def _check_room(layout: Layout, count: int, fields: int) -> None:
         )
 
 
-def _field_axis(layout: Layout, fields: int, field_axis: Axis | None) -> int:
+def find_field_axis(layout: Layout, fields: int, field_axis: Axis | None) -> int:
     shape, names = layout.shape, layout.axes or ""
     width = names.index("W") if "W" in names else len(shape) - 1
     can_interleave = bool(shape) and shape[width] % fields == 0

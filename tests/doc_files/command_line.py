@@ -1,0 +1,3 @@
+from .tidl import make
+
+__all__ = ["make"]
