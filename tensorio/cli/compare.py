@@ -23,7 +23,7 @@ _MAX_DB = 999  # stands for the infinite SQNR of equal tensors, which JSON canno
     "inputs",
     multiple=True,
     metavar="[NAME=]DATA",
-    help="The float model's input: .npy, or float32 .raw or .bin.  [default: the input layer's trace]",
+    help="The float model's input: .npy, .npz, or float32 .raw or .bin.  [default: the input layer's trace]",
 )
 @click.option("--report", "page", type=PATH, metavar="OUT.html", help="Write a self-contained report.")
 @click.option("--min-sqnr-db", type=float, default=20, show_default=True, help="What a layer has to reach.")
@@ -45,6 +45,7 @@ def compare(
         "layers": [_facts(layer) for layer in result.layers],
         "unpaired": [asdict(item) for item in result.unpaired],
         "traced_inputs": result.traced_inputs,
+        "untraced_outputs": result.untraced_outputs,
         "folder": str(result.folder),
     }
     report(as_json, facts, str(result))

@@ -119,12 +119,10 @@ def _of_same_shape(reference: Array, device: Array, min_sqnr_db: float) -> Compa
             return Comparison("nan", detail, _excerpt(reference, device, first))
         reference, device = np.where(finite, reference, 0), np.where(finite, device, 0)
     cause, detail = _cause(reference, device, min_sqnr_db)
-    sqnr_db = figures.sqnr_db(reference, device)
-    error = np.abs(device - reference)
-    excerpt = _excerpt(reference, device, int(error.argmax()))
-    return Comparison(
-        cause, detail, excerpt, sqnr_db, float(error.max()), math.sqrt(figures.energy(error) / error.size)
-    )
+    max_error, position = figures.largest_error(reference, device)
+    rms_error = math.sqrt(figures.error_energy(reference, device) / reference.size)
+    excerpt = _excerpt(reference, device, position)
+    return Comparison(cause, detail, excerpt, figures.sqnr_db(reference, device), max_error, rms_error)
 
 
 def _cause(reference: Array, device: Array, min_sqnr_db: float) -> tuple[str | None, str]:

@@ -13,6 +13,7 @@ from .._files import read_npy, reading
 from ..checking.graph import Graph, Shape
 from ..errors import TensorIOError, about
 from ..model import Model
+from ..qualcomm.array_files import read_sample
 from .pairing import Dump, Pairs, described, read_raw
 
 Feeds = dict[str, Array]
@@ -59,10 +60,13 @@ def read_dump(dump: Dump, dtype: np.dtype[Any]) -> Array:
     return values
 
 
-def given_inputs(graph: Graph, inputs: Any) -> dict[str, Any]:
+def given_inputs(graph: Graph, pairs: Pairs, inputs: Any) -> dict[str, Any]:
     """Each array or path that the user gave, by the input's name."""
     if inputs is None:
         return {}
+    if isinstance(inputs, str | os.PathLike) and Path(inputs).suffix.lower() == ".npz":
+        pairs.sources.append(Path(inputs))
+        inputs = read_sample(Path(inputs))
     if not isinstance(inputs, Mapping):
         if len(graph.inputs) != 1:
             raise TensorIOError(f"the model has the inputs {graph.inputs}; name each, as in --input NAME=FILE")

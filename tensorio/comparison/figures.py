@@ -1,6 +1,7 @@
 """Error figures, and what it means for two arrays to agree. Arrays here are finite, float64 and of one shape."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,20 +15,36 @@ _CLEAR_CHANCE = 1e-6
 _NEGLIGIBLE_DB = 45
 # An explanation has to halve the error's power, or it would get the credit for nudging noise across the limit.
 _LEAST_IMPROVEMENT_DB = 3
+_PIECE = 1 << 14
 
 
 def energy(x: Array) -> float:
     return float(np.einsum("i,i->", x.ravel(), x.ravel()))
 
 
+def _pieces(reference: Array, device: Array) -> Iterator[tuple[Array, Array]]:
+    """Short stretches of both, so that what is computed from them stays in the cache and takes no memory."""
+    x, y = reference.ravel(), device.ravel()
+    return ((x[start : start + _PIECE], y[start : start + _PIECE]) for start in range(0, x.size, _PIECE))
+
+
+def error_energy(reference: Array, device: Array, unit: float = 1) -> float:
+    return sum(energy((y - x) / unit) for x, y in _pieces(reference, device))
+
+
+def largest_error(reference: Array, device: Array) -> tuple[float, int]:
+    """Its size and its flat position."""
+    errors = (np.abs(y - x) for x, y in _pieces(reference, device))
+    peaks = ((float(error.max()), number * _PIECE + int(error.argmax())) for number, error in enumerate(errors))
+    return max(peaks, key=lambda peak: math.inf if math.isnan(peak[0]) else peak[0])
+
+
 def sqnr_db(reference: Array, device: Array) -> float:
     """Signal over error power: infinite for equal arrays, and never NaN."""
-    error = device - reference
-    unit = max(float(error.max()), -float(error.min()))
+    unit = largest_error(reference, device)[0]  # so that no square leaves float64's range
     if unit == 0:
         return math.inf
-    error /= unit  # so that no square leaves float64's range
-    ratio = energy(reference / unit) / energy(error)
+    ratio = sum(energy(x / unit) for x, _ in _pieces(reference, device)) / error_energy(reference, device, unit)
     return 10 * math.log10(ratio) if ratio > 0 else -math.inf
 
 
@@ -47,11 +64,13 @@ class Line:
     @classmethod
     def fit(cls, reference: Array, device: Array, *, gain: bool = True, offset: bool = True) -> "Line":
         x_mean, y_mean = (float(reference.mean()), float(device.mean())) if offset else (0.0, 0.0)
-        x, y = (reference - x_mean).ravel(), (device - y_mean).ravel()
-        slope = float(np.einsum("i,i->", x, y)) / spread if gain and (spread := energy(x)) else 1.0
-        x *= slope
-        y -= x
-        return cls(slope, y_mean - slope * x_mean, energy(y))
+
+        def centred() -> Iterator[tuple[Array, Array]]:
+            return ((x - x_mean, y - y_mean) for x, y in _pieces(reference, device))
+
+        spread = sum(energy(x) for x, _ in centred()) if gain else 0
+        slope = sum(float(np.einsum("i,i->", x, y)) for x, y in centred()) / spread if spread else 1.0
+        return cls(slope, y_mean - slope * x_mean, sum(energy(y - slope * x) for x, y in centred()))
 
 
 def agree(reference: Array, device: Array, min_sqnr_db: float) -> bool:
@@ -59,7 +78,7 @@ def agree(reference: Array, device: Array, min_sqnr_db: float) -> bool:
     figure = sqnr_db(reference, device)
     if figure < min_sqnr_db or figure >= _NEGLIGIBLE_DB:
         return figure >= min_sqnr_db
-    residual, error = Line.fit(reference, device).residual, energy(device - reference)
+    residual, error = Line.fit(reference, device).residual, error_energy(reference, device)
     if not residual < (1 - _CLEAR_SHARE) * error:
         return True
     # Equal values round alike, so only different ones are evidence. The power is the F-test's chance of such a fit.

@@ -1,6 +1,7 @@
 """Comparing a folder of layer dumps with the float model, and judging each layer."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -47,7 +48,7 @@ def compare_layers(
     graph = Graph.read(model)
     description = spec if spec is None or isinstance(spec, Model) else load(spec)
     pairs, folder = _pair(graph, folder, description, layer_info=layer_info, svg=svg, prefix=prefix)
-    given = given_inputs(graph, inputs)
+    given = given_inputs(graph, pairs, inputs)
     candidates = candidate_feeds(graph, pairs, given, description)
     traced_inputs = tuple(name for name in candidates[0] if name not in given)
     plan = stages.plan(graph, candidates[0], _comparable(graph, pairs, candidates[0], traced_inputs))
@@ -60,12 +61,17 @@ def compare_layers(
     graph.set_input_shapes({name: values.shape for name, values in feeds.items()})
     layers = []
     for stage, layer in zip(plan, _judged(graph, pairs, plan, feeds, min_sqnr_db), strict=True):
-        findings = check_graph(graph, pairs.target, stage.nodes).findings if layer.cause else ()
-        layers.append(replace(layer, findings=findings))
+        layers.append(layer)
+        if layer.cause:
+            with suppress(TensorIOError):  # a model that runs may still defeat shape inference
+                layers[-1] = replace(layer, findings=check_graph(graph, pairs.target, stage.nodes).findings)
         if progress:
             progress(len(layers), len(plan))
     sources = tuple(path.absolute() for path in (*graph.sources, *pairs.sources))
-    return NetworkComparison(tuple(layers), tuple(pairs.unpaired), traced_inputs, folder, min_sqnr_db, sources)
+    untraced = tuple(value.name for value in graph.model.graph.output if value.name not in pairs.dumps)
+    return NetworkComparison(
+        tuple(layers), tuple(pairs.unpaired), traced_inputs, untraced, folder, min_sqnr_db, sources
+    )
 
 
 def _pair(graph: Graph, folder: PathLike, description: Model | None, **tidl_options: Any) -> tuple[Pairs, Path]:

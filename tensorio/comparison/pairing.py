@@ -11,8 +11,8 @@ from .._arrays import Array
 from .._files import PathLike, reading
 from ..checking.graph import Graph
 from ..errors import TensorIOError
-from ..layout import Layout
 from ..model import Model
+from ..qualcomm import buffers
 from ..qualcomm.names import clean_name
 from ..qualcomm.results import raw_files
 from ..spec import TensorSpec
@@ -125,12 +125,8 @@ def read_raw(path: PathLike, spec: TensorSpec | None, native: bool = False) -> A
     """A headerless file: float32, unless its name or its size says that it holds the spec's own type."""
     with reading(path) as file:
         size = file.stat().st_size
-        if spec is not None and (native or (size == spec.nbytes and spec.dtype.itemsize != 4)):
-            return spec.unpack(np.fromfile(file, np.uint8))
-        if size % 4 or not size:
-            raise TensorIOError(f"expected float32 values, found {size} bytes; describe native codes with --spec")
-        values = np.fromfile(file, np.float32)
-        if spec is None or spec.layout.block or values.size * spec.dtype.itemsize != spec.nbytes:
-            return values
-        strides = [stride // spec.dtype.itemsize * 4 for stride in spec.layout.strides]
-        return TensorSpec(Layout(spec.shape, "float32", strides=strides, nbytes=size)).view(values)
+        if spec is None:
+            if size % 4 or not size:
+                raise TensorIOError(f"expected float32 values, found {size} bytes; describe native codes with --spec")
+            return np.fromfile(file, np.float32)
+    return buffers.read_raw(path, spec, native=native or (size == spec.nbytes and spec.dtype.itemsize != 4))

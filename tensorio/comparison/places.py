@@ -1,7 +1,7 @@
 """Explanations in which the values are right but lie in the wrong places.
 
 Each takes (reference, device, min_sqnr_db), without axes of size 1, and gives a sentence or None. Candidates are
-ranked on a sample, and only the best is tried on the whole array.
+ranked on a sample, and only the best is tested in earnest.
 """
 
 import itertools
@@ -18,6 +18,7 @@ MAX_RANK = 6
 MAX_PITCH_ERROR = 2048
 _MAX_PAD = 3
 _SAMPLES = 128
+_MAX_VERIFIED = 1 << 20
 _FEW = 16  # so few values meet by chance, and have to be all but equal
 
 # (pitches, flat positions in one array) -> where those elements lie in the other; negative where they are lost
@@ -57,9 +58,7 @@ def pitch(reference: Array, device: Array, min_sqnr_db: float) -> str | None:
     for dense, spread, verb in ((reference, device, "lie"), (device, reference, "were read")):
         for placing, pitches, sentence in _pitched(dense, spread):
             found = _best(dense, spread, placing, pitches)
-            if found is not None and _holds(
-                dense, spread, placing(np.array(found), np.arange(dense.size)), min_sqnr_db
-            ):
+            if found is not None and _holds(dense, spread, partial(placing, np.array(found)), min_sqnr_db):
                 return sentence.format(verb=verb, pitch=found)
     return None
 
@@ -92,7 +91,9 @@ def _pitched(dense: Array, spread: Array) -> Iterator[tuple[Placing, Array, str]
         if line > width:
             yield partial(_rows, width, start), np.array([line]), sentence
         return
-    yield partial(_planes, height, width, line, start), _around(height * line), sentence + ", and planes at {pitch}"
+    pitches = np.setdiff1d(_around(height * line), [plane])  # dense planes that start late are only shifted
+    pitches = pitches[start + pitches + plane // 4 < spread.size]  # one plane has no pitch
+    yield partial(_planes, height, width, line, start), pitches, sentence + ", and planes at {pitch}"
     # A padded buffer read with the right line pitch and the wrong channel pitch.
     for pad in range(1, 2 * _MAX_PAD + 1):
         sentence = f"planes {{verb}} at a pitch that is off by {{pitch:+}} elements, with rows at {width + pad}"
@@ -135,17 +136,20 @@ def _misfit(dense: Array, spread: Array, placing: Placing, pitches: Array, size:
 
 def _best(dense: Array, spread: Array, placing: Placing, pitches: Array) -> int | None:
     misfits = _misfit(dense, spread, placing, pitches, dense.size)
-    return int(pitches[misfits.argmin()]) if misfits.min() < 0.25 else None
+    return int(pitches[misfits.argmin()]) if misfits.min(initial=1) < 0.25 else None
 
 
-def _holds(dense: Array, spread: Array, places: Array, min_sqnr_db: float) -> bool:
+def _holds(dense: Array, spread: Array, placing: Callable[[Array], Array], min_sqnr_db: float) -> bool:
+    at = sample_of(dense.size, _MAX_VERIFIED)
+    places = placing(at)
     kept = (places >= 0) & (places < spread.size)
-    moved = kept & (places != np.arange(dense.size))
-    values, found = dense.ravel()[moved], spread.take(places[moved])
+    moved = kept & (places != at)
+    values, found = dense.take(at[moved]), spread.take(places[moved])
     limit = min_sqnr_db if values.size >= _FEW else max(min_sqnr_db, 60)
     return (
         values.size >= 2
-        and brings_together((values, spread.ravel()[moved]), (values, found), limit)
+        and kept.sum() * dense.size > dense.shape[-1] * len(at)  # one row has no pitch
+        and brings_together((values, spread.take(at[moved])), (values, found), limit)
         and sqnr_db(values - values.mean(), found - values.mean()) >= 10  # a flat signal fits at any pitch
-        and agree(dense.ravel()[kept], spread.take(places[kept]), min_sqnr_db)
+        and agree(dense.take(at[kept]), spread.take(places[kept]), min_sqnr_db)
     )

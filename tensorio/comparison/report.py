@@ -58,6 +58,8 @@ def _errors_by_layer(result: NetworkComparison) -> str:
     for number, (layer, row) in enumerate(zip(result.layers, result.rows()[1:], strict=True)):
         x, y = _LEFT + number * step, min(y_of(layer.own_sqnr_db or 0), top + _HEIGHT - 4)
         tip = f"{layer.name}: {row[-1]}; {row[2]} dB in all, {row[3]} dB of its own"
+        if layer.cause:  # its bar may be too low to see
+            canvas.box(x, top, max(step, 3), _HEIGHT, ALERT, tip, fill_opacity="0.3")
         canvas.box(x + 0.1 * step, y, 0.8 * step, top + _HEIGHT - y, ALERT if layer.cause else PADDING, tip)
         points += [x + 0.1 * step, y_of(layer.sqnr_db), x + 0.9 * step, y_of(layer.sqnr_db)]
     canvas.line(*points, stroke=INK)

@@ -53,6 +53,7 @@ class NetworkComparison:
     layers: tuple[LayerComparison, ...]
     unpaired: "tuple[Unpaired, ...]"
     traced_inputs: tuple[str, ...]
+    untraced_outputs: tuple[str, ...]
     folder: Path
     min_sqnr_db: float
     sources: tuple[Path, ...] = field(repr=False, compare=False)
@@ -90,6 +91,7 @@ class NetworkComparison:
     def notes(self) -> list[str]:
         lines = [f"compared {self.folder}"]
         lines += [f"the float model started from the trace of {name}" for name in self.traced_inputs]
+        lines += [f"not compared: the model's output {name} has no usable dump" for name in self.untraced_outputs]
         return lines + [f"not paired: {item.name} ({item.file}): {item.reason}" for item in self.unpaired]
 
     def verdict(self) -> str:

@@ -8,23 +8,26 @@ import math
 import numpy as np
 
 from .._arrays import Array
-from .figures import Line, brings_together, energy, sqnr_db
+from .figures import Line, brings_together, error_energy, largest_error, sqnr_db
 
 _EXACT_DB = 100  # only float32's rounding is left
 
 
 def signedness(reference: Array, device: Array, min_sqnr_db: float) -> str | None:
-    error = device - reference
-    worst = error.flat[np.abs(error).argmax()]
-    wrapped = error / worst > 0.5
+    undone = device - reference
+    wrapped = undone / undone.flat[largest_error(reference, device)[1]] > 0.5
     if wrapped.all() or not wrapped.any():
         return None
-    span = float(error[wrapped].mean())
-    undone = device - span * wrapped
+    span = float(undone.mean(where=wrapped))
+    undone[...] = device
+    undone[wrapped] -= span
     if not brings_together((reference, device), (reference, undone), min_sqnr_db):
         return None
     # What wraps is one end of the range, by more than the whole range. A few stray spikes are neither.
-    sign, slack = math.copysign(1, span), 3 * math.sqrt(energy(undone - reference) / undone.size) + 1e-6 * abs(span)
+    sign, slack = (
+        math.copysign(1, span),
+        3 * math.sqrt(error_energy(reference, undone) / undone.size) + 1e-6 * abs(span),
+    )
     boundary = (sign * undone[~wrapped]).min()
     if (
         (sign * undone[wrapped]).max() > boundary + slack
@@ -41,7 +44,11 @@ def saturation(reference: Array, device: Array, min_sqnr_db: float) -> str | Non
     low, high = device.min(), device.max()
     if low == high:  # any reference, clipped to one value, would fit
         return None
-    if not brings_together((reference, device), (reference.clip(low, high), device), min_sqnr_db):
+    clipped = reference.clip(low, high)
+    if not brings_together((reference, device), (clipped, device), min_sqnr_db):
+        return None
+    # An offset lifts the many zeros after a ReLU much as a floor would, but a line fits it better.
+    if sqnr_db(clipped, device) < _EXACT_DB and error_energy(clipped, device) > Line.fit(reference, device).residual:
         return None
     return (
         f"the device's values stop at {low:.4g} and {high:.4g}, "

@@ -61,7 +61,8 @@ def test_int16_diverges_at_a_large_average(model, tmp_path, cli):
     assert facts["layers"][3]["findings"][0]["node"] == "average"
     page = (tmp_path / "r.html").read_text()
     assert page.count("<svg") == 2 and "1024" in page and "src=" not in page and "<script" not in page
-    assert "overwrite" in cli("compare net.onnx t --report t/net.bin.svg", status=2)
+    for source in ("t/net.bin.svg", "gone/../net.onnx"):
+        assert "overwrite" in cli("compare net.onnx t --report", source, status=2)
 
 
 def test_two_faults_are_both_found(model, tmp_path):
@@ -134,6 +135,7 @@ def test_renamings_and_a_converted_output(model, tmp_path):
     assert result.ok
     assert [(layer.name, layer.channels_last) for layer in result.layers] == [("relu1", False), ("relu2", True)]
     assert [item.name for item in result.unpaired] == ["conv", "relu2_netFormat"]
+    assert result.untraced_outputs == ("scores",)
 
 
 def test_nothing_compared_is_an_error(model, tmp_path, cli):
@@ -154,6 +156,8 @@ def test_nothing_compared_is_an_error(model, tmp_path, cli):
     assert "no input 'z'" in cli("compare net.onnx t --input z=x.npy", status=2)
     np.save("x.npy", X[0].astype("float64"))
     assert "no layer is at fault" in cli("compare net.onnx t --input input=x.npy")
+    np.savez("x.npz", input=X)
+    assert "no layer is at fault" in cli("compare net.onnx t --input x.npz")
 
 
 def write_results(folder, tensors):
