@@ -92,13 +92,9 @@ def check_apart(outputs: Iterable[PathLike], inputs: Iterable[PathLike | None]) 
             )
 
 
-def check_not_input(path: PathLike, inputs: Iterable[PathLike | None]) -> None:
-    check_apart([path], inputs)
-
-
 def _identity(path: PathLike) -> tuple[int, int] | None:
     try:
-        status = Path(path).stat()
+        status = Path(os.path.realpath(path)).stat()  # the file that `writing` would replace
     except OSError:
         return None
     return status.st_dev, status.st_ino
@@ -115,7 +111,7 @@ def make_folder(path: Path) -> None:
 def writing(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` once it is complete. It never replaces one of `inputs`."""
     try:
-        check_not_input(path, inputs)
+        check_apart([path], inputs)
         if Path(path).exists() and not Path(path).is_file():  # a pipe or a device cannot be replaced
             with Path(path).open("wb") as file:
                 yield file

@@ -1,15 +1,14 @@
 """An ONNX model's inputs and outputs, with the encodings of the quantisation nodes next to them."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ._describing import Shapes, block_quantisation, check_names, fixed_shape
-from ._files import require
 from ._native import integer
+from ._onnx import onnx, read_model, reads
 from .encoding import Encoding
 from .errors import TensorIOError, about
 from .layout import Layout
@@ -33,18 +32,12 @@ class _Codes(NamedTuple):
 
 def load(path: Path, shapes: Shapes) -> Model:
     """Call it inside `reading`."""
-    onnx = require("onnx", "onnx")
-    try:
-        model = onnx.load(path, format="protobuf", load_external_data=False)
-    except require("google.protobuf.message", "onnx").DecodeError as error:
-        raise TensorIOError(f"expected a whole ONNX model ({error}); export it again") from None
-    if not model.graph.output:
-        raise TensorIOError("expected an ONNX model with outputs, found none; export it again")
-    graph = _Graph(onnx, model, path.parent)
+    model, sources = read_model(path)
+    graph = _Graph(onnx(), model, path.parent)
     sizes = graph.shapes(shapes)
     inputs = [graph.spec(value, sizes[value.name], is_input=True) for value in graph.inputs]
     outputs = [graph.spec(value, sizes[value.name], is_input=False) for value in model.graph.output]
-    return Model(inputs, outputs, [path, *graph.data_files()])
+    return Model(inputs, outputs, sources)
 
 
 class _Graph:
@@ -56,13 +49,9 @@ class _Graph:
         self.producer = {name: node for node in graph.node for name in node.output}
         self.consumers = defaultdict(list)
         for node in graph.node:
-            for name in set(_names_read(node)):
+            for name in set(reads(node)):
                 self.consumers[name].append(node)
         self._inferred: dict[str, Any] | None = None
-
-    def data_files(self) -> set[Path]:
-        entries = (entry for tensor in self.constants.values() for entry in tensor.external_data)
-        return {self.folder / str(entry.value) for entry in entries if entry.key == "location"}
 
     def shapes(self, given: Shapes) -> dict[str, tuple[int, ...]]:
         """Each input's and output's shape. `given` holds shapes by tensor and sizes by symbolic dimension."""
@@ -197,14 +186,6 @@ class _Graph:
         if (name := names.get(element, str(element))) not in _DTYPES:
             raise TensorIOError(f"expected a tensor of one of the types {', '.join(_DTYPES)}; found {name}")
         return _DTYPES[name]
-
-
-def _names_read(node: Any) -> Iterator[str]:
-    """A node's inputs, and those of the nodes in its branches and bodies."""
-    yield from node.input
-    for attribute in node.attribute:
-        for inner in attribute.g.node:
-            yield from _names_read(inner)
 
 
 def _element(value: Any) -> int:

@@ -84,7 +84,7 @@ class Packer:
         """
         from concurrent.futures import ThreadPoolExecutor
 
-        if output.exists() and (not output.is_dir() or output.samefile(folder)):
+        if output.resolve() == folder.resolve():
             raise TensorIOError(f"{output}: the output for a folder must be another folder")
         targets = {path: output / path.with_suffix(".bin").name for path in inputs}
         for target, count in Counter(targets.values()).most_common(1):

@@ -6,7 +6,7 @@ import tensorio
 
 PACKAGE = Path(tensorio.__file__).parent
 LAYERS = [
-    "errors _native _value _text _threads layout _arrays _plan _files encoding spec measurement model",
+    "errors _native _value _text _threads layout _arrays _plan _files _onnx encoding spec measurement model",
     "_describing tidl qualcomm onnx_io tflite_io points openvx saved fitting",
     "loading describe",
     "comparison checking display board packing",

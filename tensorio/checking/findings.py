@@ -7,9 +7,10 @@ from typing import Any
 
 from .._files import PathLike
 from .._native import one_of
+from .._onnx import failing_as, graphs_in
 from .._text import printable
 from ..errors import about
-from .graph import Graph, failing_as, graphs_in, label
+from .graph import Graph, label
 from .rules import RULES, OpenShape, Rule
 
 TARGETS = ("tidl", "snpe")

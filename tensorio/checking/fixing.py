@@ -1,7 +1,6 @@
 """Rewriting a model, and writing it only if it still computes the same."""
 
 import math
-import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from .._arrays import Array
-from .._files import PathLike, check_not_input, write
+from .._files import PathLike, check_apart, write
 from .._native import one_of
+from .._onnx import failing_as, onnx, reads
 from ..errors import TensorIOError, about
 from .findings import TARGETS, Checked, Finding, broken_rules, check_graph
-from .graph import Graph, failing_as, label, onnx, reads
+from .graph import Graph, label
 from .rewrites import Editor
 
 _TOLERANCE = 1e-3  # of a tensor's largest value: a long float32 sum depends on its order
@@ -28,7 +28,7 @@ def fix(model: PathLike, target: str, output: PathLike) -> Checked:
     """
     one_of(target, TARGETS, "target")
     graph = Graph.read(model)
-    check_not_input(os.path.realpath(output), graph.sources)  # the file that writing would replace
+    check_apart([output], graph.sources)
     with about(model):
         rewritten, fixed, touched = _rewrite(graph, target)
         if fixed:

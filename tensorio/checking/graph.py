@@ -1,7 +1,6 @@
 """Reading an ONNX model, asking about its tensors, and running any part of it."""
 
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,29 +9,14 @@ import numpy as np
 
 from .._arrays import Array
 from .._files import PathLike, reading, require
+from .._onnx import failing_as, graphs_in, onnx, read_model, reads
 from ..errors import TensorIOError
 
 Shape = tuple[int | None, ...]  # None for a length that the model leaves open
 Runner = Callable[[Mapping[str, Any]], dict[str, Any]]
 
-_MAX_FILE_BYTES = 2**31  # protobuf's limit
 # ONNX Runtime refuses a format newer than itself, whatever the model uses; before 4, weights had to be inputs.
 _IR_VERSIONS = (4, 10)
-
-
-def onnx() -> Any:
-    return require("onnx", "onnx")
-
-
-@contextmanager
-def failing_as(what: str) -> Iterator[None]:
-    """ONNX, its runtime and protobuf raise many kinds of error, with no common base."""
-    try:
-        yield
-    except (TensorIOError, MemoryError, OSError):
-        raise
-    except Exception as error:
-        raise TensorIOError(f"{what}: {str(error).strip():.500}") from None
 
 
 def label(node: Any) -> str:
@@ -42,29 +26,6 @@ def label(node: Any) -> str:
 
 def attributes(node: Any) -> dict[str, Any]:
     return {attribute.name: onnx().helper.get_attribute_value(attribute) for attribute in node.attribute}
-
-
-def bodies(node: Any) -> list[Any]:
-    """The graphs inside an If, a Loop or a Scan."""
-    return [attribute.g for attribute in node.attribute if attribute.HasField("g")]
-
-
-def graphs_in(graph: Any) -> Iterator[Any]:
-    yield graph
-    for node in graph.node:
-        for body in bodies(node):
-            yield from graphs_in(body)
-
-
-def reads(node: Any) -> list[str]:
-    """The tensors that a node needs, those that its bodies take from outside included."""
-    names = [name for name in node.input if name]
-    for body in bodies(node):
-        own = {value.name for value in (*body.input, *body.initializer)}
-        own.update(name for inner in body.node for name in inner.output)
-        used = [*(name for inner in body.node for name in reads(inner)), *(value.name for value in body.output)]
-        names += [name for name in used if name not in own]
-    return names
 
 
 class Graph:
@@ -92,21 +53,10 @@ class Graph:
 
     @classmethod
     def read(cls, path: PathLike) -> "Graph":
-        library = onnx()
         with reading(path) as file, failing_as("expected a whole ONNX model, with any weight files beside it"):
-            if (size := file.stat().st_size) >= _MAX_FILE_BYTES:
-                raise TensorIOError(f"an ONNX file has less than 2 GiB, found {size} bytes; is it the right one?")
-            model = library.load(file, format="protobuf", load_external_data=False)
-            if not model.graph.output or not model.opset_import:
-                raise TensorIOError("expected an ONNX model, found no graph with outputs; is it the right file?")
-            tensors = [
-                tensor
-                for graph in graphs_in(model.graph)
-                for tensor in (*graph.initializer, *(item.t for node in graph.node for item in node.attribute))
-            ]
-            beside = {entry.value for tensor in tensors for entry in tensor.external_data if entry.key == "location"}
-            library.load_external_data_for_model(model, str(file.parent))
-            return cls(model, [file.absolute(), *(file.absolute().parent / name for name in beside)])
+            model, sources = read_model(file)
+            onnx().load_external_data_for_model(model, str(file.parent))
+            return cls(model, sources)
 
     @property
     def opset(self) -> int:

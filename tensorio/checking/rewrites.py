@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from .._arrays import Array
-from .graph import Graph, Shape, attributes, graphs_in, label, onnx
+from .._onnx import graphs_in, onnx
+from .graph import Graph, Shape, attributes, label
 
 _MAX_AVERAGED = 1 << 26  # the product's weights take four bytes for each
 

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from .. import board
-from .._files import check_not_input
+from .._files import check_apart
 from .._text import table
 from ..loading import load
 from .options import PATH, json_option, model_options, report
@@ -20,7 +20,7 @@ from .options import PATH, json_option, model_options, report
 @json_option
 def header(path: Path, output: Path, prefix: str | None, as_json: bool, **loading: Any) -> None:
     """Write a model's inputs and outputs as constants for the C core."""
-    check_not_input(output, [path])
+    check_apart([output], [path])
     model = load(path, **loading)
     tensors = [
         {"identifier": identifier, "name": spec.name, "unknown": spec.encoding and spec.encoding.unknown_reason}

@@ -1,12 +1,11 @@
 """What a comparison of layers found."""
 
 import math
-import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .._files import PathLike, check_not_input, write
+from .._files import PathLike, write
 from .._text import printable, table
 from .arrays import Comparison
 
@@ -107,7 +106,6 @@ class NetworkComparison:
         """Write one self-contained HTML page. It never replaces a file that was compared."""
         from .report import page
 
-        check_not_input(os.path.realpath(path), self.sources)
         write(path, page(self), self.sources)
 
     def __str__(self) -> str:

@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from .._arrays import Array
-from ..checking.graph import Graph, reads
+from .._onnx import reads
+from ..checking.graph import Graph
 from ..errors import TensorIOError
 
 

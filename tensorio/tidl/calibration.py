@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from .._describing import memory_order
 from .._files import PathLike, writing
 from .._native import buffer_dtype
 from ..encoding import Encoding, shortest
@@ -62,8 +63,7 @@ def write_calibration(
     """
     from .. import points
 
-    order = sorted(range(len(spec.shape)), key=lambda axis: -spec.layout.strides[axis])
-    dense = spec.replace(layout=Layout(spec.shape, spec.dtype, axes=spec.layout.axes, order=order))
+    dense = spec.replace(layout=Layout(spec.shape, spec.dtype, axes=spec.layout.axes, order=memory_order(spec.layout)))
     frames = 0
     with writing(path, inputs) as file:
         for frames, sample in enumerate(samples, 1):  # noqa: B007

@@ -36,6 +36,7 @@ def test_a_tensor_both_ways(cli):
         ("pack missing.npy -o out", "missing.npy: cannot be read"),
         ("pack nan.npy -o out", "nan.npy: the int8 tensor (1, 1, 2, 3): NaN"),
         ("pack x.npy -o ./x.npy", "overwrite the input"),
+        ("pack x.npy -o gone/../x.npy", "overwrite the input"),
         ("pack x.npy -o no/folder", "cannot be written"),
         ("pack out -o other", "--columns"),
         ("pack x.npy -o out --in-scale 1;2", "separated by commas"),
