@@ -22,8 +22,7 @@ _LFS_POINTER = b"version https://git-lfs"
 @contextmanager
 def reading(path: PathLike) -> Iterator[Path]:
     """Errors inside, the system's too, become a `TensorIOError` that names the file."""
-    if not isinstance(path, str | os.PathLike):
-        raise TensorIOError(f"expected a file's path, found {type(path).__name__}")
+    _check_path(path)
     with about(path):
         try:
             if Path(path).is_file() and head(Path(path), len(_LFS_POINTER)) == _LFS_POINTER:
@@ -33,6 +32,11 @@ def reading(path: PathLike) -> Iterator[Path]:
             raise TensorIOError(f"cannot be read: {error.strerror or error}") from None
         except MemoryError:
             raise TensorIOError("there is not enough memory to read it") from None
+
+
+def _check_path(path: PathLike) -> None:
+    if not isinstance(path, str | os.PathLike) or "\0" in str(path):
+        raise TensorIOError(f"expected a file's path, found {path!r:.80}")
 
 
 def head(path: Path, count: int) -> bytes:
@@ -110,6 +114,7 @@ def make_folder(path: Path) -> None:
 @contextmanager
 def writing(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` once it is complete. It never replaces one of `inputs`."""
+    _check_path(path)
     try:
         check_apart([path], inputs)
         if Path(path).exists() and not Path(path).is_file():  # a pipe or a device cannot be replaced

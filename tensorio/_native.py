@@ -67,7 +67,7 @@ def one_of(value: T, choices: Collection[str], what: str) -> T:
 def buffer_dtype(dtype: Any) -> np.dtype[Any]:
     """One of the types that a buffer can hold."""
     try:
-        name = np.dtype(dtype).name if np.dtype(dtype).isnative else dtype
+        name = np.dtype(dtype).name if dtype is not None and np.dtype(dtype).isnative else dtype
     except (TypeError, ValueError, SyntaxError):
         name = dtype
     return np.dtype(str(one_of(name, _NAMES[:-1], "dtype")))

@@ -1,5 +1,6 @@
 """What `Layout`, `Encoding` and `TensorSpec` share."""
 
+import inspect
 from typing import Any, TypeVar
 
 from .errors import TensorIOError
@@ -25,7 +26,13 @@ class Value:
 
     def replace(self: V, **changes: Any) -> V:
         """A copy with some of the constructor's keywords changed."""
-        return type(self)(**{**self._arguments(), **changes})
+        return self._with(self._arguments(), changes)
+
+    def _with(self: V, arguments: dict[str, Any], changes: dict[str, Any]) -> V:
+        keywords = inspect.signature(type(self)).parameters if changes.keys() - arguments.keys() else arguments
+        if unknown := [name for name in changes if name not in keywords]:
+            raise TensorIOError(f"a {type(self).__name__} has no {unknown[0]}; replace takes {', '.join(keywords)}")
+        return type(self)(**{**arguments, **changes})
 
     def __replace__(self: V, **changes: Any) -> V:
         return self.replace(**changes)

@@ -13,6 +13,7 @@ from .layout import Layout
 from .measurement import code_limits
 from .model import Model
 from .spec import TensorSpec
+from .tidl.scales import scale_note
 
 # What the vendors' fields mean. One that is not listed is shown without a meaning.
 MEANINGS = {
@@ -112,7 +113,7 @@ def facts(spec: TensorSpec) -> dict[str, Any]:
 
 def _notes(spec: TensorSpec) -> list[str]:
     warning = openvx.stride_warning(spec) if openvx_patch(spec) else None
-    return list(filter(None, [spec.vendor.get("note"), warning]))
+    return list(filter(None, [spec.vendor.get("note"), scale_note(spec), warning]))
 
 
 def openvx_patch(spec: TensorSpec) -> openvx.Patch | None:

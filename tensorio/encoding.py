@@ -131,6 +131,12 @@ class Encoding(Value):
         """Whether every code stands for its own value."""
         return self.known and all(set(self._c_arrays[name]) == {value} for name, value in IDENTITY.items())
 
+    def replace(self, **changes: Any) -> "Encoding":
+        """A copy with some keywords changed. An unknown encoding has no terms to keep, so it takes none."""
+        if not self.known and changes.keys() & IDENTITY.keys() and "unknown_reason" not in changes:
+            raise TensorIOError("this encoding is not known, so it has no other terms to keep; make a new one")
+        return super().replace(**changes)
+
     def _to_c(self, layout: Layout | None = None) -> Any:
         """A `tio_encoding` that points at this object's arrays."""
         c = ffi.new("tio_encoding *", self._c_arrays)

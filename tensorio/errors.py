@@ -14,6 +14,6 @@ def about(subject: object) -> Iterator[None]:
     try:
         yield
     except TensorIOError as error:
-        if subject:
+        if subject and not str(error).startswith(f"{subject}: "):
             error.args = (f"{subject}: {error}",)
         raise

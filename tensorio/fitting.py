@@ -99,6 +99,9 @@ def errors(samples: Iterable[Any], axis: int | None, trials: Sequence[tuple[Enco
 def _channel_rows(samples: Any, axis: int | None) -> Iterator[Array]:
     """Each sample as float32 with one row for each channel."""
     is_one = hasattr(samples, "shape") or not np.iterable(samples) or isinstance(samples, str | bytes)
+    is_one |= isinstance(samples, list) and bool(samples) and all(isinstance(item, list) for item in samples)
+    if isinstance(axis, str):
+        raise TensorIOError(f"samples have no axis names, so give the position of {axis!r}, such as 1 for C in NCHW")
     for number, sample in enumerate([samples] if is_one else samples):
         with about(f"sample {number}"):
             x = as_cloud(sample) if isinstance(sample, np.ndarray) and sample.dtype.names else as_array(sample, "it")

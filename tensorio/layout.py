@@ -150,7 +150,7 @@ class Layout(Value, Drawn):
         dense = self.strides == Layout(self.shape, self.dtype, block=self.block).strides
         if changes.keys() & {"order", "align"} or (dense and changes.keys() & {"shape", "block"}):
             arguments["strides"] = None
-        return Layout(**{**arguments, **changes})
+        return self._with(arguments, changes)
 
     def _memory_order(self, order: Sequence[Axis] | None) -> Any:
         if order is None:

@@ -119,6 +119,11 @@ def _load_json(path: Path, graph: str | None, shapes: Shapes) -> Model:
 def _load_text(path: Path, graph: str | None, shapes: Shapes) -> Model:
     from .qualcomm import dlc_info, tensors
 
+    if path.name.lower().endswith((".svg", "layer_info.txt")):
+        raise TensorIOError(
+            "this describes a TIDL network's layers: read it with tidl.read_graph or tidl.read_layer_info, "
+            "and load the *_io_1.bin for the inputs and outputs"
+        )
     text = read_text(path)
     if not dlc_info.has_tables(text):
         raise TensorIOError(

@@ -89,10 +89,11 @@ def explain_failure(status: int, spec: TensorSpec, x: Array, axes: str | None, n
             f"NaN has no {spec.dtype} code, found {_first(np.isnan(x), x)}; pass nan=VALUE to pack that value instead"
         )
     if status == lib.TIO_INEXACT:
+        limits = " without rounding" if spec.dtype.kind == "f" else f" ({low} to {high})"
         with np.errstate(over="ignore", invalid="ignore"):
             misfit = (x < low) | (x > high) | (x.astype(spec.dtype).astype(x.dtype) != x)
         return (
-            f"integers are copied exactly, so they must fit {spec.dtype} ({low} to {high}), found {_first(misfit, x)}; "
+            f"integers are copied exactly, so {spec.dtype} must hold each{limits}, found {_first(misfit, x)}; "
             'to round and saturate them, pack x.astype("float32")'
         )
     trip = _tensor_trip(arranged(x, spec.layout, axes), nan)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, overload
 
 from ._files import PathLike, write
+from ._native import integer
 from ._value import Drawn, expect
 from .errors import TensorIOError
 from .spec import TensorSpec
@@ -37,7 +38,7 @@ class Tensors(Sequence[TensorSpec]):
         if isinstance(key, slice):
             return Tensors(self._specs[key])
         if not isinstance(key, str):
-            if not -len(self) <= key < len(self):
+            if not -len(self) <= integer(key, "a tensor's position") < len(self):
                 raise NoSuchTensor(f"there are {len(self)} tensors, found position {key}")
             return self._specs[key]
         found = self._called(key)
@@ -87,12 +88,11 @@ class Model(Drawn):
         """The inputs, then the outputs."""
         return Tensors([*self.inputs, *self.outputs])
 
-    def replace(self, tensor: str, /, **changes: Any) -> "Model":
-        """A copy in which the named tensor is changed as by `TensorSpec.replace`."""
-        old = self.tensors[tensor]
-        inputs, outputs = (
-            [old.replace(**changes) if spec is old else spec for spec in side] for side in (self.inputs, self.outputs)
-        )
+    def replace(self, tensor: str | TensorSpec, /, **changes: Any) -> "Model":
+        """A copy with the named tensor changed as by `TensorSpec.replace`, or with a spec in its namesake's place."""
+        old = self.tensors[tensor.name if isinstance(tensor, TensorSpec) else tensor]
+        new = (tensor if isinstance(tensor, TensorSpec) else old).replace(**changes)
+        inputs, outputs = ([new if spec is old else spec for spec in side] for side in (self.inputs, self.outputs))
         return Model(inputs, outputs, self.sources)
 
     def save(self, path: PathLike) -> None:

@@ -152,3 +152,22 @@ def test_float16_saturation_counts_as_clipping_but_infinity_does_not():
     assert spec.measure([1e6, np.inf, np.nan]).clipped == 1
     with pytest.raises(tio.TensorIOError, match=r"index \(1,\)"):
         spec.pack([np.inf, 1e6, np.nan], clip="raise")
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda spec: spec.replace(dtype="int8"),
+        lambda spec: spec.layout.replace(name="x"),
+        lambda spec: tio.Model([spec]).save(None),
+        lambda spec: tio.Model([spec]).inputs[None],
+        lambda spec: tio.points.measure(None, X),
+        lambda spec: tio.points.pack(spec, X, field_axis=np.array([1, 2])),
+        lambda spec: tio.tidl.config_lines(None, "uint8"),
+        lambda spec: tio.tidl.config_lines(spec.encoding, "uint8", channels=-1),
+        lambda spec: tio.tidl.write_calibration("never", spec, 5),
+    ],
+)
+def test_arguments_of_the_wrong_kind(spec, call):
+    with pytest.raises(tio.TensorIOError):
+        call(spec)

@@ -11,7 +11,7 @@ from .. import fitting, tidl
 from .._arrays import Array
 from .._text import table
 from ..encoding import Encoding, shortest
-from ..errors import TensorIOError
+from ..errors import TensorIOError, about
 from ..layout import Layout
 from ..packing import data_files
 from ..points.cloud import field_names
@@ -49,6 +49,8 @@ def fit(
     clouds = reading.is_cloud(files[0])
     if any(reading.is_cloud(file) != clouds for file in files):
         raise TensorIOError("the samples mix clouds and tensors; an .npy is a cloud only with --columns")
+    if interleaved and not clouds:
+        raise TensorIOError("--interleaved is for clouds; an .npy is one only with --columns")
     if calibration and clouds and width is None:
         raise TensorIOError("calibration frames of clouds need the input's --width and --height")
 
@@ -79,15 +81,18 @@ def fit(
         lines += ["", _sharing_advice(names, errors["shared", dtype], errors["separate", dtype], interleaved)]
     elif axis is not None:
         lines += ["", f"The channels are axis {axis % len(shape)} of {shape}; --axis chooses another."]
+    elif not clouds:
+        lines += ["", "All values share one scale; --axis names the channels, and --columns makes an .npy a cloud."]
     if calibration:
         spec = _frame_spec(encoding, dtype, (channels, height, width or 1) if clouds else shape, 0 if clouds else axis)
-        frames = tidl.write_calibration(
-            calibration,
-            spec,
-            read("Writing"),
-            field_axis=("interleaved" if interleaved else 0) if clouds else None,
-            inputs=files,
-        )
+        with about("the calibration frame (--width, --height)"):
+            frames = tidl.write_calibration(
+                calibration,
+                spec,
+                read("Writing"),
+                field_axis=("interleaved" if interleaved else 0) if clouds else None,
+                inputs=files,
+            )
         lines += [
             "",
             f"wrote {calibration}; add to the config:",

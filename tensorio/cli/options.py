@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 import click
 
 from .._describing import ALL_TENSORS
-from ..encoding import ROUNDINGS, Encoding
+from ..encoding import ROUNDINGS
 from ..errors import TensorIOError
 from ..spec import TensorSpec
-from ..tidl import geometry
+from ..tidl import geometry, rescaled
 
 F = TypeVar("F", bound=Callable[..., Any])
 PATH = click.Path(path_type=Path)
@@ -139,26 +139,10 @@ def chosen_spec(options: dict[str, Any], side: str) -> tuple[TensorSpec, list[Pa
 
 def _with_encoding(spec: TensorSpec, options: dict[str, Any]) -> TensorSpec:
     """Beside --spec, a geometry's encoding options supply what the model's file does not hold."""
-    terms = {
-        "in_mean": "bias",
-        "in_scale": "step",
-        "tensor_scale": "gain",
-        "zero_point": "zero_point",
-        "rounding": "rounding",
-    }
+    terms = ("in_mean", "in_scale", "tensor_scale", "zero_point", "rounding")
     if unusable := [name for name in options if name not in terms]:
         raise TensorIOError(f"--spec gives the geometry, so leave out --{unusable[0].replace('_', '-')}")
-    encoding = spec.encoding or Encoding()
-    if not encoding.known:
-        if not {"in_mean", "in_scale"} <= options.keys():
-            return spec
-        encoding = Encoding.tidl(tensor_scale=spec.vendor.get("scale", 1), zero_point=spec.vendor.get("zeroPoint", 0))
-    changes = {terms[name]: value for name, value in options.items()}
-    return (
-        spec.replace(encoding=encoding.replace(axis="C" if encoding.axis is None else encoding.axis, **changes))
-        if changes
-        else spec
-    )
+    return rescaled(spec, **options) if options else spec
 
 
 def report(as_json: bool, facts: dict[str, Any], text: str) -> None:

@@ -16,7 +16,7 @@ from ..qualcomm import buffers
 from ..qualcomm.names import clean_name
 from ..qualcomm.results import raw_files
 from ..spec import TensorSpec
-from ..tidl.artifacts import ORIGINAL
+from ..tidl.scales import ORIGINAL
 from ..tidl.traces import Traces
 
 _NET_FORMAT = "_netFormat"

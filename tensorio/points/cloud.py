@@ -74,7 +74,7 @@ def as_cloud(cloud: Any) -> Array:
     if isinstance(cloud, np.ndarray) and cloud.dtype.names:
         return from_records(cloud)
     array = as_array(cloud, "the cloud")
-    if array.ndim < 2 or not array.shape[-1]:
+    if array.ndim not in (2, 3) or not array.shape[-1]:
         raise TensorIOError(f"a cloud has shape (points, fields), found {array.shape}; use .reshape(-1, fields)")
     return array.reshape(-1, array.shape[-1])
 

@@ -12,7 +12,7 @@ from .._native import integer
 from ..errors import TensorIOError
 from .cloud import Named, as_cloud, choose_fields, stack_columns
 from .formats import read_las, read_pcd, read_ply
-from .text import read_table
+from .text import narrowed, read_table
 
 _HEADERLESS = (".bin", ".raw", ".dat", "")
 _READERS: dict[str, Callable[[Path], Array | Named]] = {
@@ -45,7 +45,7 @@ def read(
             if columns not in (None, content.shape[1]):
                 raise TensorIOError(f"expected {columns} columns, found {content.shape[1]}; leave columns out")
             positions = _positions(fields, content.shape[1])
-            names = ["xyz"[position] if position < 3 else "" for position in positions]
+            names = []
             ready = fields is None and content.dtype in (np.float32, np.float64) and content.flags.writeable
             cloud = content if ready else stack_columns([content[:, position] for position in positions])
         else:
@@ -55,7 +55,9 @@ def read(
                     f"expected {columns} columns, found {', '.join(names)}; leave columns out, or choose with fields="
                 )
             cloud = stack_columns(content.take(names))
-        return cloud if origin is None else _from_origin(cloud, names, origin)
+        if origin is not None:
+            return _from_origin(cloud, names, origin)
+        return narrowed(cloud) if _READERS.get(file.suffix.lower()) is read_table else cloud
 
 
 def _content(path: Path, columns: int | None) -> Array | Named:
@@ -76,7 +78,12 @@ def _content(path: Path, columns: int | None) -> Array | Named:
 
 
 def _read_headerless(path: Path, columns: int | None) -> Array:
-    if columns is None and path.name.lower().endswith(".pcd.bin"):
+    if path.name.lower().endswith(".pcd.bin"):
+        if columns not in (None, 5):
+            raise TensorIOError(
+                f"a .pcd.bin is nuScenes' and has 5 columns, found columns={columns}; "
+                "take some of them with fields=[0, 1, 2, 3], or rename a file of another kind"
+            )
         columns = 5
     if columns is None:
         raise TensorIOError(
@@ -110,6 +117,13 @@ def _from_origin(cloud: Array, names: list[str], origin: Any) -> Array:
     point = as_array(origin, "origin").astype(float)
     if point.shape != (3,) or not np.isfinite(point).all():
         raise TensorIOError(f"origin must be three finite numbers (x, y, z), found {origin!r}")
+    axes = [name.lower() for name in names]
+    if not set(axes) & set("xyz"):
+        if cloud.shape[1] < 3:
+            raise TensorIOError(
+                f"origin needs x, y and z, by name or as the first fields; found {cloud.shape[1]} fields"
+            )
+        axes = [*"xyz", *[""] * (cloud.shape[1] - 3)]
     by_name = dict(zip("xyz", point.tolist(), strict=True))
     with np.errstate(invalid="ignore"):  # signalling NaN
-        return np.subtract(cloud, [by_name.get(name.lower(), 0.0) for name in names], dtype=float)
+        return np.subtract(cloud, [by_name.get(axis, 0.0) for axis in axes], dtype=float)

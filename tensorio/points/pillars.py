@@ -161,6 +161,8 @@ class Pillars(Value):
         """What packing a cloud would lose in the kept points' features, in all and for each feature."""
         from ..measurement import measure
 
+        expect(spec, TensorSpec, "spec")
+        spec._check_known()
         floats = TensorSpec(Layout(spec.shape, _FLOAT32), name=spec.name)
         packed = self.pack(cloud, floats, order=order)
         axes = self._axes(spec.shape, order)
@@ -255,7 +257,7 @@ def _feature(column: str | int) -> tuple[int, int]:
         return _KINDS[name[2:]], _FIELDS[name[0]]
     raise TensorIOError(
         "a feature is x, y, z, r, a field's position, x-mean, x-centre (likewise for y and z) or distance; "
-        f"found {column!r}"
+        f"found {column!r}. The presets are {', '.join(PRESETS)}"
     )
 
 

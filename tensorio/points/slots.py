@@ -68,6 +68,7 @@ def measure(spec: TensorSpec, cloud: Any, *, field_axis: Axis | None = None, ove
     """What packing a cloud would lose, in all and for each field."""
     from .. import measurement
 
+    expect(spec, TensorSpec, "spec")
     with about(spec.label):
         points = _fitting(spec, cloud, overflow)
     return measurement.measure(spec, points, round_trip(points, field_axis), 1, field_names(points.shape[1]))
@@ -112,7 +113,7 @@ def find_field_axis(layout: Layout, fields: int, field_axis: Axis | None) -> int
             f"the cloud has {fields} fields, and {len(matches) or 'none'} of the axes {names} {shape} are that long; "
             f"check the number of fields, or say where they go with field_axis= (an axis, or {INTERLEAVED!r})"
         )
-    if field_axis == INTERLEAVED:
+    if isinstance(field_axis, str) and field_axis == INTERLEAVED:
         if not can_interleave:
             raise TensorIOError(
                 f"interleaved points of {fields} fields need a width that {fields} divides, found {shape}"

@@ -15,6 +15,8 @@ _NUMBER = re.compile(r"[-+]?(?:(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:e[-+]?[0-9
 _UNIT = re.compile(r" ?[(\[][^()\[\]]{0,20}[)\]]")
 _GROUPED = re.compile(r"(?<![0-9])[1-9][0-9]{0,2},[0-9]{3}(?![0-9])")
 _COMMENT = re.compile(r"\s*(?://|#(?!N/A|[A-Z/0]+[!?]))")  # a spreadsheet's #N/A or #DIV/0! is none
+_UNITS_OR_COUNT = re.compile(r"[0-9]+|(?:[(\[]?(?:[cm]?m|[mun]?s|deg|rad|dB|-|%)[)\]]?(?:[ \t,;|]+|$))+")
+_NO_VALUE = re.compile(r"n/?a|null|none|-?nan\(\w*\)", re.IGNORECASE)
 _MOST_TITLE_LINES = 100
 
 Lines = list[tuple[int, str]]  # with their numbers in the file
@@ -25,15 +27,7 @@ def read_table(path: Path) -> Array | Named:
     lines = [
         (number, line) for number, line in enumerate(read_text(path).split("\n"), 1) if line.strip(' \t,;|"\0\x1a')
     ]
-    start = next((i for i, (_, line) in enumerate(lines[:_MOST_TITLE_LINES]) if _is_data(line)), None)
-    if start is None:
-        if lines and not _names(lines[-1][1]):
-            raise TensorIOError(
-                "expected rows of numbers such as `1.5,2.5,0.1`, under an optional header such as `x,y,z`; found none"
-            )
-        start = len(lines)
-    titles, rows = lines[:start], [row for row in lines[start:] if not _is_comment(row[1])]
-    names = next(filter(None, (_names(line) for _, line in reversed(titles))), None)
+    titles, names, rows = _parts(lines)
     if not rows:
         return Named.of(dict.fromkeys(names, np.empty(0, np.float32))) if names else np.empty((0, 3), np.float32)
 
@@ -47,15 +41,31 @@ def read_table(path: Path) -> Array | Named:
     if separator != ",":
         rows = _with_decimal_points(rows)
     if names is None:
-        return narrowed(parse_rows(rows, separator, width))
+        return parse_rows(rows, separator, width)
     header = names
 
     def take(chosen: list[str]) -> list[Array]:
         if repeated := [name for name in chosen if header.count(name) > 1]:
             raise TensorIOError(f"the header has the field {repeated[0]!r} twice; rename one")
-        return list(narrowed(parse_rows(rows, separator, width, [header.index(name) for name in chosen])).T)
+        return list(parse_rows(rows, separator, width, [header.index(name) for name in chosen]).T)
 
     return Named(header, take)
+
+
+def _parts(lines: Lines) -> tuple[Lines, list[str] | None, Lines]:
+    """The lines above the rows, the header's names, and the rows. Whatever follows a header is a row."""
+    top = lines[:_MOST_TITLE_LINES]
+    start = next((i for i, (_, line) in enumerate(top) if _is_data(line)), len(top))
+    headers = [i for i in range(start) if _names(top[i][1])]
+    if not headers and lines and start == len(top):
+        raise TensorIOError(
+            "expected rows of numbers such as `1.5,2.5,0.1`, under an optional header such as `x,y,z`; found none"
+        )
+    start = headers[-1] + 1 if headers else start
+    rows = [row for row in lines[start:] if not _is_comment(row[1])]
+    if headers and rows and _UNITS_OR_COUNT.fullmatch(rows[0][1].strip()):
+        del rows[0]
+    return lines[: start if not headers else 0], _names(top[start - 1][1]) if headers else None, rows
 
 
 def parse_rows(rows: Lines, separator: str | None, width: int, positions: list[int] | None = None) -> Array:
@@ -79,12 +89,12 @@ def parse_rows(rows: Lines, separator: str | None, width: int, positions: list[i
 
 
 def narrowed(values: Array) -> Array:
-    """float32 if that prints every number back as it was written, otherwise unchanged."""
+    """float32 if that prints every number back as it was written, to three decimals at least; else unchanged."""
     with np.errstate(all="ignore"):
         single = values.astype(np.float32)
         differs = (single != values) & ~np.isnan(values)
         written, kept = values[differs], single[differs].astype(float)
-        for decimals in range(23):
+        for decimals in range(3, 23):
             differs = np.round(kept, decimals) != written
             written, kept = written[differs], kept[differs]
     return values if written.size else single
@@ -142,14 +152,11 @@ def _check_titles(titles: Lines, separator: str | None, width: int, names: list[
             f"the header names {len(names)} fields, but the first row has {width} cells; "
             "with decimal commas, separate the cells by semicolons"
         )
-    for number, line in titles[-1:]:
+    for number, line in titles:
         cells = _cells(line, separator)
-        if (
-            not _is_comment(line)
-            and len(cells) > 1
-            and not _names(line)
-            and 2 * sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) >= len(cells)
-        ):
+        values = sum(bool(_NUMBER.fullmatch(cell) or _NO_VALUE.fullmatch(cell)) for cell in cells)
+        has_the_width = len(cells) == width or (separator and line.count(separator) == width - 1)
+        if has_the_width and 2 * values >= len(cells) and not _is_comment(line):
             raise TensorIOError(f"line {number}: expected a header or a row of numbers, found {line!r:.80}")
 
 

@@ -1,31 +1,26 @@
 """A model from the importer's descriptor and, for the normalisation inside the network, its config."""
 
-import re
 from pathlib import Path
 from typing import Any
 
 from .._files import PathLike, head, reading
-from ..encoding import Encoding
 from ..errors import TensorIOError, about
 from ..model import Model
 from ..spec import TensorSpec
 from . import geometry
 from .config import Config, is_config, parse_config, read_config
 from .descriptor import items_of, read_descriptor
+from .scales import NORMALISED_NAME, ORIGINAL, UNKNOWN_NORMALISATION, rescaled
 
-ORIGINAL = "_original"
-_FOLDED = re.compile(r"InCast$|^TIDL_cast_in$")
 _CONFIG_SIZES = {
     "inWidth": "width",
     "inHeight": "height",
     "inNumChannels": "channels",
     "inDIM1": "dim1",
     "inDIM2": "dim2",
+    "numBatches": "batches",
 }
-_RUN_TIME_SCALE = (
-    "the stored scale is 1.0, but TIDL may choose this output's real scale at run time; "
-    "set it with spec.replace(encoding=Encoding.tidl(tensor_scale=S)) or --tensor-scale"
-)
+_MAY_BE_SHORT = ("inDIM1", "inDIM2", "numBatches", "inElementType")  # they have defaults
 
 
 def load(path: Path, config_path: PathLike | None) -> Model:
@@ -44,12 +39,12 @@ def load(path: Path, config_path: PathLike | None) -> Model:
             _spec({**fields, "bufSize": first.get("bufSize")})
             for fields, first in zip(descriptor.inputs, firsts, strict=True)
         ]
-        outputs = [_output(fields) for fields in descriptor.outputs]
+        outputs = [_spec(fields) for fields in descriptor.outputs]
 
     norms: list[dict[str, Any] | None] = [None] * per_item
     if config_path is not None:
         with reading(config_path) as config_file:
-            norms = _normalisations(read_config(config_file), inputs[:per_item])
+            norms = _normalisations(read_config(config_file), inputs[:per_item], len(inputs) // per_item)
     with about(config_path):
         inputs = [_input(spec, firsts[slot]["name"], norms[slot % per_item]) for slot, spec in enumerate(inputs)]
     return Model(inputs, outputs, [file] if config_path is None else [file, config_path])
@@ -70,9 +65,9 @@ def _find_descriptor(folder: Path) -> Path:
 def _spec(fields: dict[str, Any]) -> TensorSpec:
     fields = {key: value for key, value in fields.items() if value is not None}
     name = fields.pop("name")
-    with about(f"tensor {name!r}"):
+    try:
         if fields["layout"] not in (0, 1):
-            raise TensorIOError(f"layout must be 0 (NCHW) or 1 (NHWC), found {fields['layout']}; the file is damaged")
+            raise TensorIOError(f"layout must be 0 (NCHW) or 1 (NHWC), found {fields['layout']}")
         spec = geometry.spec(
             **{ours: fields[theirs] for ours, theirs in geometry.FIELD_NAMES.items() if theirs in fields},
             dtype=geometry.dtype_of(fields["elementType"]),
@@ -81,15 +76,12 @@ def _spec(fields: dict[str, Any]) -> TensorSpec:
             zero_point=fields["zeroPoint"],
         )
         if spec.vendor["bufSize"] > geometry.MAX_ELEMENTS:
-            raise TensorIOError(f"TIDL counts to 2^31, found a size of {spec.vendor['bufSize']}; the file is damaged")
+            raise TensorIOError(f"TIDL counts to 2^31, found a size of {spec.vendor['bufSize']}")
+    except TensorIOError as error:
+        raise TensorIOError(
+            f"tensor {name!r}: {str(error).partition(';')[0]}; the file is damaged or cut, so copy it again"
+        ) from None
     return spec.replace(name=name, vendor=fields)
-
-
-def _output(fields: dict[str, Any]) -> TensorSpec:
-    spec = _spec(fields)
-    if spec.dtype.kind == "f" or spec.dtype.itemsize > 2 or fields["scale"] != 1:
-        return spec
-    return spec.replace(vendor={**spec.vendor, "note": _RUN_TIME_SCALE})
 
 
 def _input(spec: TensorSpec, first_name: str, norm: dict[str, Any] | None) -> TensorSpec:
@@ -97,30 +89,19 @@ def _input(spec: TensorSpec, first_name: str, norm: dict[str, Any] | None) -> Te
     vendor = {**spec.vendor, **(norm or {})}
     if first_name.endswith(ORIGINAL):
         vendor["alias"] = first_name.removesuffix(ORIGINAL) + spec.name.removeprefix(first_name)
-    encoding = spec.encoding
-    if norm is not None:
-        with about(spec.label):
-            encoding = Encoding.tidl(
-                in_mean=norm["inMean"],
-                in_scale=norm["inScale"],
-                tensor_scale=vendor["scale"],
-                zero_point=vendor["zeroPoint"],
-                axis="C",
-            )
-    elif first_name.endswith(ORIGINAL) or _FOLDED.search(first_name):
-        encoding = Encoding.unknown(
-            "the name shows that the network normalises this input, and the descriptor does not say how; give the "
-            "import config with inDataNorm, inMean and inScale as config= (--config), or the values with "
-            "Encoding.tidl(in_mean=..., in_scale=..., axis='C') (--in-mean, --in-scale)"
-        )
-    return spec.replace(encoding=encoding, vendor=vendor)
+    spec = spec.replace(vendor=vendor)
+    if norm and "inMean" in norm:
+        return rescaled(spec, in_mean=norm["inMean"], in_scale=norm["inScale"])
+    return spec.replace(encoding=UNKNOWN_NORMALISATION) if NORMALISED_NAME.search(first_name) else spec
 
 
-def _normalisations(config: Config, inputs: list[TensorSpec]) -> list[dict[str, Any] | None]:
+def _normalisations(config: Config, inputs: list[TensorSpec], items: int) -> list[dict[str, Any] | None]:
     """Each input's share of inMean and inScale, or None where the config has no normalisation."""
-    _check_same_network(config, inputs)
+    _check_same_network(config, inputs, items)
     if not (config.numbers("inDataNorm") or [0])[0]:
-        return [None] * len(inputs)
+        unused = "inMean" in config.settings or "inScale" in config.settings
+        note = "the config has inMean or inScale, but not inDataNorm = 1, so the device applies neither"
+        return [{"note": note} if unused else None] * len(inputs)
     counts = [spec.vendor["channels"] for spec in inputs]
     lists = {key: config.numbers(key) or [] for key in ("inMean", "inScale")}
     for key, values in lists.items():
@@ -136,15 +117,20 @@ def _normalisations(config: Config, inputs: list[TensorSpec]) -> list[dict[str, 
     ]
 
 
-def _check_same_network(config: Config, inputs: list[TensorSpec]) -> None:
+def _check_same_network(config: Config, inputs: list[TensorSpec], items: int) -> None:
     remedy = "give the config that this descriptor was imported with"
     listed = {key: config.numbers(key) for key in _CONFIG_SIZES}
-    for key, values in {**listed, "inDataNamesList": config.names("inDataNamesList")}.items():
-        if values and len(values) != len(inputs) and not (key.startswith("inDIM") and len(values) < len(inputs)):
+    counted = {
+        "inDataNamesList": config.names("inDataNamesList"),
+        "inElementType": config.settings.get("inElementType", (0, []))[1],
+    }
+    for key, values in {**listed, **counted}.items():
+        if values and len(values) != len(inputs) and not (key in _MAY_BE_SHORT and len(values) < len(inputs)):
             raise TensorIOError(f"{key} lists {len(values)} inputs, but the descriptor has {len(inputs)}; {remedy}")
     for key, values in listed.items():
         for spec, value in zip(inputs, values or [], strict=False):
-            if value != (stored := spec.vendor.get(_CONFIG_SIZES[key], 1)) and value != -1:
+            stored = spec.vendor.get(_CONFIG_SIZES[key], 1)
+            if value not in (stored, -1) and (key, value) != ("numBatches", stored * items):
                 raise TensorIOError(f"{key} is {value:g} for {spec.label}, but the descriptor has {stored}; {remedy}")
     ours = [spec.name.removesuffix(ORIGINAL) for spec in inputs]
     if (names := config.names("inDataNamesList")) != ours and sorted(names) == sorted(ours):

@@ -8,7 +8,8 @@ from numpy.typing import DTypeLike
 
 from .._describing import memory_order
 from .._files import PathLike, writing
-from .._native import buffer_dtype
+from .._native import buffer_dtype, integer
+from .._value import expect
 from ..encoding import Encoding, shortest
 from ..errors import TensorIOError
 from ..layout import Axis, Layout
@@ -25,7 +26,8 @@ def config_lines(encoding: Encoding, dtype: DTypeLike, channels: int | None = No
     inMean = 128 128
     inScale = 0.625 0.625
     """
-    dtype = buffer_dtype(dtype)
+    expect(encoding, Encoding, "encoding")
+    dtype, channels = buffer_dtype(dtype), None if channels is None else integer(channels, "channels", 1)
     means, scales = np.broadcast_arrays(np.atleast_1d(encoding.bias), np.atleast_1d(encoding.step))
     per_channel_only = isinstance(encoding.gain, float) and isinstance(encoding.zero_point, int)
     if not encoding.known or not per_channel_only or len(means) not in (1, channels or len(means)):
@@ -63,6 +65,8 @@ def write_calibration(
     """
     from .. import points
 
+    expect(spec, TensorSpec, "spec")
+    expect(samples, Iterable, "samples")
     dense = spec.replace(layout=Layout(spec.shape, spec.dtype, axes=spec.layout.axes, order=memory_order(spec.layout)))
     frames = 0
     with writing(path, inputs) as file:

@@ -9,7 +9,7 @@ from .._files import read_text
 from ..errors import TensorIOError
 
 _WORD = re.compile(r'"([^"]*)"?|([^ \t"]+)')
-_KEY = re.compile(r"[\s\ufeff]*(\w+)\s*=")
+_KEY = re.compile(r"[\s\ufeff]*(\w+)(?:\s*=|[ \t:]+[-+.\d])")
 _OLDER_DEVICES = ("preProcType", "sampleInData")
 _INDICATORS = ("inputnetfile", "outputparamsfile", "inwidth", "inmean", "inscale", "indatanorm", "modeltype")
 
@@ -63,7 +63,7 @@ def parse_config(text: str) -> Config:
         elif line.startswith("\ufeff"):
             config.ignored[key[1].lower()] = number, "a byte-order mark stands before it"
         else:
-            config.ignored[key[1].lower()] = number, "it needs a plain blank on each side of ="
+            config.ignored[key[1].lower()] = number, "it needs an = with a plain blank on each side"
     return config
 
 

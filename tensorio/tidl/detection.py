@@ -52,7 +52,12 @@ def detections(output: Any) -> Array:
 
 
 def _as_row(output: Any) -> Array:
-    array = np.ascontiguousarray(as_array(output, "the detection output")).reshape(-1)
+    array = as_array(output, "the detection output")
+    if array.squeeze().ndim > 1:
+        raise TensorIOError(
+            f"a detection output is one row, found shape {array.shape}; decode one batch item at a time"
+        )
+    array = np.ascontiguousarray(array).reshape(-1)
     if array.dtype not in (np.float32, np.uint8):
         raise TensorIOError(f"a detection output is float32, one word of it an integer's bits; found {array.dtype}")
     if array.nbytes < 4 * _HEADER_WORDS or array.nbytes % 4:

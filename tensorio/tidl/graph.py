@@ -12,6 +12,7 @@ from .._files import PathLike, read_text, reading
 from ..errors import TensorIOError, about
 from ..spec import TensorSpec
 from . import geometry
+from .scales import NORMALISED_NAME, UNKNOWN_NORMALISATION
 
 _TYPES = {
     "TIDL_UnsignedChar": "uint8",
@@ -68,7 +69,9 @@ class Layer:
             "tensor_scale": self.scale or 1,
             "zero_point": self.zero_point,
         }
-        return geometry.spec(**{**fields, **arguments, **others})
+        spec = geometry.spec(**{**fields, **arguments, **others})
+        unscaled = NORMALISED_NAME.search(self.name) and not {"in_mean", "in_scale"} & others.keys()
+        return spec.replace(encoding=UNKNOWN_NORMALISATION) if unscaled else spec
 
 
 def read_layer_info(path: PathLike) -> dict[int, str]:

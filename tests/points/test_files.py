@@ -38,6 +38,7 @@ FILES = {
     "quoted.csv": 'label,"z [m]", "x [m]",y [m],i\n"a, b",0.1, 1.5,-2.25,7\nc,3,nan,"76.836",200',
     "cloudcompare.txt": "//" + CSV.replace(",", " "),
     "unused.csv": "x,y,z,intensity,label\n1.5,-2.25,0.1,7,\nnan,76.836,3,200,car,,\n",
+    "labels.csv": "x,y,z,i,a,b,c,d,e\nm,m,m,-\n1.5,-2.25,0.1,7,a,b,c,d,e\nnan,76.836,3,200,1,2,3,4,5",
     "tabs.tsv": CSV.replace(",", "\t"),
     "bare.xyz": "# a comment\n  1.5  -2.25 0.100000001 7\n\nnan 76.835999 3e0 200",
     "counted.pts": "2\n1.5 -2.25 0.1 7\nnan 76.836 3 200",
@@ -94,6 +95,19 @@ def test_a_structured_array_is_a_cloud(records):
     assert_same_bits(tio.points.Pillars((0, -4, 0, 4, 4, 4), (4, 8, 4), 1, 1).group(records).voxels[0, 0], CLOUD[0])
 
 
+@pytest.mark.parametrize(
+    ("text", "fields"),
+    [
+        ("E,N,H\n635001.1,5400002.5,403", ["E", "N", "H"]),
+        ("7,635001.1,5400002.5,403", [1, 2, 3]),
+        ("z,y,x\n403,5400002.5,635001.1", None),
+    ],
+)
+def test_the_origin_leaves_the_chosen_coordinates(read, text, fields):
+    assert read("a.csv", text, fields=fields)[0, 0].item() == 635001.1
+    assert np.allclose(read("a.csv", text, fields=fields, origin=(635000, 5400000, 400)), [[1.1, 2.5, 3]], atol=1e-9)
+
+
 @pytest.mark.parametrize("suffix", [".las", ".laz", ".csv"])
 def test_map_coordinates_keep_their_precision(tmp_path, suffix):
     path = tmp_path / f"map{suffix}"
@@ -129,6 +143,11 @@ def test_an_empty_cloud_is_valid(read, name, data):
         ("a.csv", CSV + "1,2,n/a,4\n", {}, "line 4.*'n/a'"),
         ("a.csv", CSV.replace("1.5", "#DIV/0!"), {}, "line 2.*DIV"),
         ("a.csv", CSV + "#N/A,2,3,4\n", {}, "line 4.*N/A"),
+        ("a.csv", "x,y,z\nNA,NA,NA\n4,5,6", {}, "line 2.*'NA'"),
+        ("a.csv", "x,y,z\n1,,\n4,5,6", {}, "line 2"),
+        ("a.csv", "1,,\nTitle\n4,5,6", {}, "line 1"),
+        ("a.xyz", "-nan(ind) -nan(ind) -nan(ind)\n4 5 6", {}, "line 1"),
+        ("a.pcd.bin", bytes(80), {"columns": 4}, "5 columns.*fields="),
         ("a.csv", CSV.replace(".", ","), {}, "header names 4.*decimal commas"),
         ("a.csv", "x;y;z\n1,234;2;3", {}, "decimals or thousands"),
         ("a.xyz", "1 oops 3\n4 5 6", {}, "line 1"),
@@ -139,7 +158,7 @@ def test_an_empty_cloud_is_valid(read, name, data):
         ("a.pcd", PCD[:60], {}, "ends with DATA"),
         ("a.ply", FILES["big.ply"].replace(b"vertex 2", b"vertex 99999999999999"), {}, "holds 2"),
     ],
-    ids=range(18),
+    ids=range(23),
 )
 def test_bad_files(read, name, data, options, message):
     with pytest.raises(tio.TensorIOError, match=f"{name}: .*{message}"):

@@ -95,6 +95,18 @@ def test_a_normalised_input_is_unknown_without_its_values(load, name):
         assert spec.raw.pack([1, 2, 3]).tolist() == [1, 2, 3]
 
 
+def test_rescaling_keeps_the_stored_terms(load):
+    model = load([tensor("a_original", 1, elementType=3, scale=256.0)], [tensor("b", 1, zeroPoint=128)])
+    assert tio.tidl.rescaled(model.inputs["a"], in_mean=0, in_scale=0.25).pack([0.25]).tolist() == [256]
+    with pytest.raises(tio.TensorIOError, match="give in_mean"):
+        tio.tidl.rescaled(model.inputs["a"], in_scale=0.25)
+    with pytest.raises(tio.TensorIOError, match="not known"):
+        model.inputs["a"].encoding.replace(step=0.25)
+    changed = model.replace(tio.tidl.rescaled(model.outputs["b"], tensor_scale=2))
+    assert changed.outputs["b"].unpack(bytes([130])).item() == 1
+    assert ("run time" in str(model), "run time" in str(changed)) == (True, False)
+
+
 @pytest.mark.parametrize(
     "config",
     [
@@ -125,6 +137,9 @@ def test_the_config_gives_each_input_its_mean_and_scale(load, config):
         ("5 3", "5 4", "inWidth is 4 for tensor 'extra_original'.*has 3"),
         ("5 3", "5", "1 inputs.*has 2"),
         ("points, extra", "extra points", "order"),
+        ("inDataNorm = ", "inDataNorm ", "line 3.*needs an ="),
+        ("inWidth = 5 3", "numBatches = 4", "numBatches is 4"),
+        ("inWidth = 5 3", "inElementType = 0 0 0", "3 inputs"),
         ("inWidth", "preProcType", "TDA2"),
     ],
 )

@@ -44,6 +44,7 @@ def test_3d_objects_end_where_their_size_says(words, last):
         (row(1, 7, 16), "raw"),
         (np.zeros(1405, np.float32), "objInfoSize 0"),
         (np.zeros(1405), "float32"),
+        (np.stack([row(1, 7, 1)] * 2), "one batch item"),
         (b"abc", "header"),
     ],
 )

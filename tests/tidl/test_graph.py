@@ -40,7 +40,7 @@ def test_real_pictures_agree_with_their_descriptors(real):
         for spec in tio.load(path.parent).tensors:
             drawn = layers[spec.vendor["dataId"]].spec()
             assert (drawn.name, drawn.dtype) == (spec.name, spec.dtype)
-            assert drawn.encoding.gain == pytest.approx(spec.vendor["scale"])
+            assert layers[spec.vendor["dataId"]].scale == pytest.approx(spec.vendor["scale"])
             for field in ("width", "height", "channels", "channelPitch", "padL", "padT", "padR", "padB"):
                 assert drawn.vendor[field] == spec.vendor[field]
 
@@ -50,6 +50,8 @@ def test_an_early_picture_gives_the_descriptor_s_fields(tmp_path):
     (layer,) = tio.tidl.read_graph(tmp_path / "net.svg")
     fields = layer.spec(dtype="uint8").vendor
     assert (layer.name, *(fields[key] for key in ("padL", "padT", "padR", "padB"))) == ("0_original", 1, 1, 0, 2)
+    assert not layer.spec(dtype="uint8").encoding.known
+    assert layer.spec(dtype="uint8", in_scale=0.5).encoding.step == 0.5
     with pytest.raises(tio.TensorIOError, match="dtype="):
         layer.spec()
 
