@@ -77,7 +77,7 @@ def formula(spec: TensorSpec) -> str:
         return f"unknown: {encoding.unknown_reason}"
     text = "code"
     for name, operator in (("zero_point", "-"), ("gain", "/"), ("bias", "-"), ("step", "*")):
-        if (term := getattr(encoding, name)) != IDENTITY[name]:
+        if set(np.atleast_1d(term := getattr(encoding, name)).tolist()) != {IDENTITY[name]}:
             text = f"{text if text == 'code' else f'({text})'} {operator} {numbers(term, '')}"
     along = "" if encoding.axis is None else f", along axis {encoding.axis}"
     return f"x = {text}{along}" + ("" if spec.dtype.kind == "f" else f"; packing rounds {encoding.rounding}")

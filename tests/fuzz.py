@@ -109,7 +109,7 @@ def damaged(data, rng):
     """A few edits: a word or number replaced, bytes cut or repeated, or a used 32-bit word of a binary file changed."""
     for _ in range(rng.randint(1, 3)):
         if len(data) > 10_000:
-            at = rng.choice([match.start() // 4 * 4 for match in re.finditer(rb"[^\0]", data)]) + rng.choice(
+            at = rng.choice([match.start() // 4 * 4 for match in re.finditer(rb"^|[^\0]", data)]) + rng.choice(
                 [0, 0, 128]
             )
             word = rng.choice([0, 1, 2, 9, 33, 2**16, 2**31 - 1, 2**31, 2**32 - 1, 0x7FC00000]).to_bytes(4, "little")
