@@ -14,6 +14,7 @@ from .graph import Graph, label
 from .rules import RULES, OpenShape, Rule
 
 TARGETS = ("tidl", "snpe")
+_UNCHECKED = "its shapes are not known before a run. If an input of the model has an open length, give it a fixed one"
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class Checked:
         for finding in self.findings:
             lines += [str(finding), f"  way round: {finding.remedy}"]
             lines += [f"  source: {finding.source}; SDK versions: {finding.sdk_versions}"]
-        lines += [f"{printable(node)}: not checked; give the model's inputs fixed shapes" for node in self.unchecked]
+        lines += [f"{printable(node)}: not checked; {_UNCHECKED}" for node in self.unchecked]
         if self.output:
             how = "it agrees with the source on random input" if self.fixed else "nothing was rewritten"
             lines.append(f"wrote {printable(self.output)}: {how}")
@@ -66,14 +67,19 @@ def check(model: PathLike, target: str) -> Checked:
     one_of(target, TARGETS, "target")
     graph = Graph.read(model)
     with about(model):
-        return check_graph(graph, target)
+        return check_graph(graph.inlined(), target)
 
 
 def check_graph(graph: Graph, target: str, nodes: Iterable[Any] | None = None) -> Checked:
     """By default all nodes are checked, those inside an If or a Loop too."""
-    nodes = [node for part in graphs_in(graph.model.graph) for node in part.node] if nodes is None else nodes
+    hidden = []
+    if nodes is None:
+        nodes = [node for part in graphs_in(graph.model.graph) for node in part.node]
+        # A function of another opset is not inlined.
+        operators = {operator for rule in RULES if rule.target == target for operator in rule.operators}
+        hidden = [label(node) for body in graph.model.functions for node in body.node if node.op_type in operators]
     results = [(label(node), finding) for node in nodes for _, finding in broken_rules(graph, target, node)]
-    unchecked = dict.fromkeys(name for name, finding in results if finding is None)
+    unchecked = dict.fromkeys([*(name for name, finding in results if finding is None), *hidden])
     return Checked(tuple(finding for _, finding in results if finding), tuple(unchecked))
 
 

@@ -9,10 +9,11 @@ import numpy as np
 
 from .._arrays import Array
 from .._files import PathLike, reading, require
-from .._onnx import failing_as, graphs_in, onnx, read_model, reads
+from .._onnx import failing_as, onnx, read_model, reads
 from ..errors import TensorIOError
+from .shapes import Shape as Shape
+from .shapes import Types, infer, type_of
 
-Shape = tuple[int | None, ...]  # None for a length that the model leaves open
 Runner = Callable[[Mapping[str, Any]], dict[str, Any]]
 
 # ONNX Runtime refuses a format newer than itself, whatever the model uses; before 4, weights had to be inputs.
@@ -63,18 +64,20 @@ class Graph:
         return max((entry.version for entry in self.model.opset_import if entry.domain in ("", "ai.onnx")), default=1)
 
     @cached_property
-    def _types(self) -> dict[str, tuple[int, Shape | None]]:
+    def _inferred(self) -> tuple[Types, dict[str, Array]]:
         with failing_as("its shapes cannot be inferred"):
-            inferred = onnx().shape_inference.infer_shapes(self.model, data_prop=True)
-        types: dict[str, tuple[int, Shape | None]] = {}
-        for graph in graphs_in(inferred.graph):
-            types |= {value.name: _type_of(value) for value in (*graph.value_info, *graph.output, *graph.input)}
-            types |= {tensor.name: (tensor.data_type, tuple(tensor.dims)) for tensor in graph.initializer}
-        return types
+            return infer(self)
+
+    def inlined(self) -> "Graph":
+        """The graph with the nodes of its local functions in place of their calls."""
+        if not self.model.functions:
+            return self
+        with failing_as("its local functions cannot be expanded"):
+            return Graph(require("onnx.inliner", "onnx").inline_local_functions(self.model), self.sources)
 
     def _type(self, name: str) -> tuple[int, Shape | None]:
         declared = [value for value in self.model.graph.input if value.name == name]
-        return _type_of(declared[0]) if declared else self._types.get(name, (0, None))
+        return type_of(declared[0]) if declared else self._inferred[0].get(name, (0, None))
 
     def shape(self, name: str) -> Shape | None:
         return self._type(name)[1]
@@ -90,7 +93,7 @@ class Graph:
         for value in self.model.graph.input:
             for dim, length in zip(value.type.tensor_type.shape.dim, shapes.get(value.name, ()), strict=False):
                 dim.dim_value = length
-        vars(self).pop("_types", None)
+        vars(self).pop("_inferred", None)
 
     def is_constant(self, name: str) -> bool:
         return name in self.weights or (name in self.producer and name not in self.variables)
@@ -102,6 +105,10 @@ class Graph:
         if name in self.weights:
             return np.asarray(onnx().numpy_helper.to_array(self.weights[name]))
         return np.asarray(self.runner(self.ancestors([name], ()), {}, [name])({})[name])
+
+    def stated_shape(self, name: str) -> Array | None:
+        """The value of a tensor that gives a shape, if constants and the inputs' fixed shapes settle it."""
+        return self.constant(name) if self.is_constant(name) else self._inferred[1].get(name)
 
     def computable(self, given: Iterable[str]) -> set[str]:
         """The tensors that follow from these."""
@@ -150,12 +157,6 @@ class Graph:
                 return dict(zip(outputs, session.run(None, {name: values[name] for name in names}), strict=True))
 
         return run
-
-
-def _type_of(value: Any) -> tuple[int, Shape | None]:
-    tensor = value.type.tensor_type
-    shape = tuple(dim.dim_value if dim.dim_value > 0 else None for dim in tensor.shape.dim)
-    return tensor.elem_type, shape if tensor.HasField("shape") else None
 
 
 def _declaration(name: str, example: Any) -> Any:

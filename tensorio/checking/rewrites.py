@@ -61,7 +61,7 @@ def average_as_product(editor: Editor, node: Any) -> list[Any] | None:
 
 
 def with_full_shape(editor: Editor, node: Any) -> list[Any] | None:
-    shape, stated = editor.graph.shape(node.input[0]), editor.graph.constant(node.input[1])
+    shape, stated = editor.graph.shape(node.input[0]), editor.graph.stated_shape(node.input[1])
     assert shape is not None and stated is not None
     full = [1 if length is None else length for length in broadcast(shape, tuple(stated.tolist()))]
     constant = editor.constant(node, "shape", np.array(full, np.int64))

@@ -111,9 +111,8 @@ def _output_padding(graph: Graph, node: Any) -> str | None:
 
 
 def _partial_expand(graph: Graph, node: Any) -> str | None:
-    if (constant := graph.constant(node.input[1])) is None:
-        return None
-    if (shape := graph.shape(node.input[0])) is None:
+    constant, shape = graph.stated_shape(node.input[1]), graph.shape(node.input[0])
+    if constant is None or shape is None:
         raise OpenShape
     stated = tuple(constant.tolist())
     result = rewrites.broadcast(shape, stated)

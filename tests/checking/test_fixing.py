@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import tensorio as tio
 from tensorio.checking import fixing
-from tests.networks import node, normal, run, save_network, saved
+from tests.networks import model_of, node, normal, run, save_network, saved
 
 
 def fixed(target, operator, shape, weights, opset=19, open_batch=False, **attributes):
@@ -114,3 +114,29 @@ def test_nothing_is_written_if_the_models_differ(tmp_path, monkeypatch):
     with pytest.raises(tio.TensorIOError, match=r"not written.*differs at 'pool'"):
         tio.fix(save_network(tmp_path / "m.onnx"), "tidl", tmp_path / "out.onnx")
     assert not (tmp_path / "out.onnx").exists()
+
+
+def test_same_padding_has_the_runtimes_shape(tmp_path):
+    up = node("ConvTranspose", ["x", "w"], ["y"], strides=[2], output_padding=[1], auto_pad="SAME_UPPER")
+    model = onnx.shape_inference.infer_shapes(model_of([up], {"x": [1, 2, 8]}, ["y"], {"w": normal(2, 2, 3)}))
+    onnx.save(model, tmp_path / "m.onnx")
+    result = tio.fix(tmp_path / "m.onnx", "snpe", tmp_path / "out.onnx")
+    assert str(run(model, x=normal(1, 2, 8)).shape) in result.fixed[0].message
+    onnx.checker.check_model(result.output, full_check=True)
+
+
+@pytest.mark.parametrize("last", ["ReduceMean", "GlobalAveragePool"])
+def test_a_result_near_zero_is_no_difference(tmp_path, last):
+    nodes = [node("GlobalAveragePool", ["x"], ["p"]), node("Sub", ["x", "p"], ["d"]), node(last, ["d"], ["y"])]
+    assert tio.fix(saved(tmp_path / "m.onnx", nodes, {"x": [1, 2, 40, 40]}, ["y"]), "tidl", tmp_path / "out.onnx").ok
+
+
+def test_open_channels_are_taken_from_the_weights(tmp_path):
+    nodes = [node("Relu", ["x"], ["z"]), node("ConvTranspose", ["z", "w"], ["y"], strides=[2], output_padding=[1])]
+    model = saved(tmp_path / "m.onnx", nodes, {"x": ["n", "c", "l"]}, ["y"], {"w": normal(2, 3, 3)})
+    assert tio.fix(model, "snpe", tmp_path / "out.onnx").ok
+
+
+def test_a_fixed_node_is_not_also_unchecked():
+    _, result = fixed("snpe", "Expand", [2, 3, 1], {"s": np.int64([1, 1, 6])}, open_batch=True)
+    assert result.fixed and not result.unchecked

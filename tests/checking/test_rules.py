@@ -1,11 +1,12 @@
 import json
 
 import numpy as np
+import onnx
 import pytest
 from onnx import helper, numpy_helper
 
 import tensorio as tio
-from tests.networks import node, normal, save_network, saved
+from tests.networks import model_of, node, normal, save_network, saved
 
 
 def checked(tmp_path, target, operator, shape, weights=None, **attributes):
@@ -90,3 +91,41 @@ def test_damaged_models_are_refused(tmp_path):
         checked(tmp_path, "tidl", "MaxPool", PLANE)
     with pytest.raises(tio.TensorIOError, match="tidl, snpe"):
         tio.check(tmp_path / "net.onnx", "qnn")
+
+
+def test_stale_stored_shapes_are_not_believed(tmp_path):
+    nodes = [node("Relu", ["x"], ["z"]), node("GlobalAveragePool", ["z"], ["y"])]
+    model = onnx.shape_inference.infer_shapes(model_of(nodes, {"x": [1, 2, 20, 20]}, ["y"]))
+    for dim in model.graph.input[0].type.tensor_type.shape.dim[2:]:
+        dim.dim_value = 64
+    onnx.save(model, tmp_path / "m.onnx")
+    assert "64x64" in tio.check(tmp_path / "m.onnx", "tidl").findings[0].message
+
+
+@pytest.mark.parametrize("opset", [11, 13, 17])
+def test_computed_shapes_are_followed(tmp_path, opset):
+    nodes = [
+        node("Shape", ["x"], ["s"]),
+        node("Gather", ["s", "i"], ["b"]),
+        node("Concat", ["b", "c"], ["t"], axis=0),
+        node("Reshape", ["x", "t"], ["z"]),
+        node("GlobalAveragePool", ["z"], ["y"]),
+        node("Shape", ["y"], ["u"]),
+        node("Expand", ["z", "u"], ["e"]),
+    ]
+    weights = {"i": np.int64([0]), "c": np.int64([2, 40, 40])}
+    model = saved(tmp_path / "m.onnx", nodes, {"x": [1, 3200]}, ["e"], weights, opset)
+    assert "1600" in tio.check(model, "tidl").findings[0].message
+    assert "computes (1, 2, 1, 1)" in tio.fix(model, "snpe", tmp_path / "out.onnx").fixed[0].message
+    saved(model, nodes, {"x": ["n", 3200]}, ["e"], weights, opset)
+    assert tio.check(model, "snpe").unchecked == ("e",)
+
+
+def test_local_functions_are_looked_into(tmp_path):
+    model = model_of([node("Pool", ["x"], ["y"], domain="local")], {"x": [1, 2, 40, 40]}, ["y"])
+    body = [node("GlobalAveragePool", ["a"], ["b"])]
+    model.functions.append(helper.make_function("local", "Pool", ["a"], ["b"], body, model.opset_import))
+    model.opset_import.append(helper.make_opsetid("local", 1))
+    onnx.save(model, tmp_path / "m.onnx")
+    assert [finding.rule for finding in tio.check(tmp_path / "m.onnx", "tidl").findings] == ["large_average"]
+    assert tio.fix(tmp_path / "m.onnx", "tidl", tmp_path / "out.onnx").ok
