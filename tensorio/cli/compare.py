@@ -45,6 +45,7 @@ def compare(
         "layers": [_facts(layer) for layer in result.layers],
         "unpaired": [asdict(item) for item in result.unpaired],
         "traced_inputs": result.traced_inputs,
+        "channels_last_inputs": result.channels_last_inputs,
         "untraced_outputs": result.untraced_outputs,
         "folder": str(result.folder),
     }

@@ -1,11 +1,12 @@
 """Whether a layer that differs is itself to blame."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from .._arrays import Array
-from ..checking.graph import Graph
+from ..checking.graph import Graph, attributes
 from .arrays import Comparison
 from .figures import sqnr_db
 from .stages import Step
@@ -15,18 +16,27 @@ _MARGIN_DB = 3
 _DROWNED_DB = 1
 # Little noise can turn a close decision round, so these are judged only on their own input.
 _DECISIONS = {"Softmax", "Sigmoid", "ArgMax", "ArgMin", "TopK"}
+_RELABELLING = {"Cast", "Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze"}
 _WEIGHTED = {"Conv", "ConvTranspose", "Gemm", "MatMul"}
 _LEAST_STEPS = 16  # with fewer, the range is wasted
 
 
 def fault(
-    graph: Graph, step: Step, total: Comparison, own: Comparison | None, after_fault: bool, min_sqnr_db: float
+    graph: Graph,
+    step: Step,
+    total: Comparison,
+    own: Comparison | None,
+    after_fault: bool,
+    min_sqnr_db: float,
+    spacing: float,
 ) -> tuple[str | None, str]:
-    """The cause and its detail. The cause is None if the layer is not to blame."""
+    """The cause and its detail. The cause is None if the layer is not to blame. `spacing` is the trace's step, or 0."""
     if own is None:
         return (None, "") if after_fault else (total.cause, total.detail)
+    maker = _maker(graph, step.stage.tensor)
+    operator = maker.op_type if maker else ""
     if own.ok:
-        decides = any(node.op_type in _DECISIONS for node in step.stage.nodes)
+        decides = operator in _DECISIONS or any(node.op_type in _DECISIONS for node in step.stage.nodes)
         if total.ok or total.sqnr_db >= _DROWNED_DB or after_fault or decides:
             return None, ""
         return "unknown", "no layer is wrong by itself, but their noise has added up to drown this one; use more bits"
@@ -39,7 +49,31 @@ def fault(
         and own.sqnr_db >= _honest_db(graph, step) - _MARGIN_DB
     ):
         return None, "rounding this layer's weights and result to 8 bits gives as much noise"
+    if operator in ("Sigmoid", "Softmax") and own.max_error <= spacing / 2:
+        return None, "every value is within half a step of the trace's scale"
+    if operator in ("ArgMax", "ArgMin") and maker in step.stage.nodes and _only_close_calls(maker, step):
+        return None, "the indices differ only where 8 bits cannot tell the candidates apart"
     return own.cause, own.detail
+
+
+def _maker(graph: Graph, tensor: str) -> Any:
+    """The node that computes the tensor's values, before any change of type or shape. None for an input."""
+    while tensor in graph.producer:
+        if (node := graph.nodes[graph.producer[tensor]]).op_type not in _RELABELLING:
+            return node
+        tensor = node.input[0]
+    return None
+
+
+def _only_close_calls(node: Any, step: Step) -> bool:
+    """Whether each of the device's indices picks a score within two 8-bit steps of the best."""
+    scores = step.rerun(node.input[0], {}).astype(np.float64) * (1 if node.op_type == "ArgMax" else -1)
+    axis = attributes(node).get("axis", 0)
+    best = scores.max(axis, keepdims=True)
+    if step.device.shape != step.reference.shape or not np.isin(step.device, np.arange(scores.shape[axis])).all():
+        return False
+    picked = np.take_along_axis(scores, step.device.astype(np.int64).reshape(best.shape), axis)
+    return bool((picked >= best - 2 * np.abs(scores[np.isfinite(scores)]).max(initial=0) / 127).all())
 
 
 def _honest_db(graph: Graph, step: Step) -> float:
@@ -55,7 +89,7 @@ def _honest_db(graph: Graph, step: Step) -> float:
         return math.inf
     names = [node.input[1] for node in step.stage.nodes if node.op_type in _WEIGHTED]
     weights = {name: _rounded(graph.constant(name)) for name in names if name in graph.weights}
-    result = step.with_weights(weights) if weights else step.own_reference
+    result = step.rerun(step.stage.tensor, weights) if weights else step.own_reference
     with np.errstate(all="ignore"):
         on_grid = np.round((result - levels[0]) / spacing) * spacing + levels[0]
         return sqnr_db(step.own_reference.astype(np.float64), on_grid) if np.isfinite(on_grid).all() else math.inf

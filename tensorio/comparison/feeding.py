@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,9 +14,15 @@ from ..checking.graph import Graph, Shape
 from ..errors import TensorIOError, about
 from ..model import Model
 from ..qualcomm.array_files import read_sample
+from .figures import Line, agree
 from .pairing import Dump, Pairs, described, read_raw
 
 Feeds = dict[str, Array]
+
+
+class Start(NamedTuple):
+    feeds: Feeds
+    channels_last: tuple[str, ...]  # the inputs whose files were taken to have their channels last
 
 
 def arrangements(values: Array, shape: Shape | None, either_order: bool) -> dict[bool, Array]:
@@ -76,7 +82,7 @@ def given_inputs(graph: Graph, pairs: Pairs, inputs: Any) -> dict[str, Any]:
     return dict(inputs)
 
 
-def candidate_feeds(graph: Graph, pairs: Pairs, given: dict[str, Any], description: Model | None) -> list[Feeds]:
+def candidate_feeds(graph: Graph, pairs: Pairs, given: dict[str, Any], description: Model | None) -> list[Start]:
     """What the float model starts from: the given inputs, and the traces of input layers for the rest.
 
     There are two candidates where a headerless file may have its channels first or last.
@@ -85,6 +91,7 @@ def candidate_feeds(graph: Graph, pairs: Pairs, given: dict[str, Any], descripti
     for name, source in given.items():
         with about(f"input {name!r}"):
             values, either_order = _given(source, name, pairs, description)
+            _check_exact(values, graph.dtype(name))
             options[name] = _feeds(graph, name, values, either_order)
     for name, dump in pairs.dumps.items():
         is_start = name in graph.inputs or (dump.is_input and name not in graph.computable(options))
@@ -93,7 +100,39 @@ def candidate_feeds(graph: Graph, pairs: Pairs, given: dict[str, Any], descripti
             with about(f"{dump.path}, the trace of input {name!r}"):
                 options[name] = _feeds(graph, name, values, dump.either_order)
     count = max(map(len, options.values()), default=1)
-    return [{name: feeds[min(choice, len(feeds) - 1)] for name, feeds in options.items()} for choice in range(count)]
+    starts = []
+    for choice in range(count):
+        chosen = {name: feeds[min(choice, len(feeds) - 1)] for name, feeds in options.items()}
+        moved = tuple(name for name, (last, _) in chosen.items() if last)
+        starts.append(Start({name: values for name, (_, values) in chosen.items()}, moved))
+    return starts
+
+
+def _check_exact(values: Array, dtype: np.dtype[Any]) -> None:
+    with np.errstate(all="ignore"):
+        if dtype.kind in "iub" and (changed := values[values.astype(dtype) != values]).size:
+            raise TensorIOError(
+                f"the model takes {dtype}, which cannot hold {changed.size} of the values, such as {changed[0]}; "
+                "give the whole numbers that the device was given"
+            )
+
+
+def normalised(reference: Array, device: Array, min_sqnr_db: float) -> Array:
+    """An input from before inMean and inScale, after the straight line per channel that makes it the reference.
+
+    It comes back as it is if there are no such lines.
+    """
+    if device.shape != reference.shape or not (np.isfinite(device).all() and np.isfinite(reference).all()):
+        return device
+    expected, found = (np.atleast_2d(array).astype(np.float64) for array in (reference, device))
+    for axis in (1, -1) if reference.ndim > 2 else (0,):  # the model may have its channels last
+        mapped = np.empty_like(found)
+        for x, y, result in zip(*(np.moveaxis(array, axis, 0) for array in (found, expected, mapped)), strict=True):
+            line = Line.fit(x, y)
+            result[...] = line.gain * x + line.offset
+        if agree(expected, mapped, min_sqnr_db):
+            return mapped.reshape(reference.shape)
+    return device
 
 
 def _given(source: Any, name: str, pairs: Pairs, description: Model | None) -> tuple[Array, bool]:
@@ -106,7 +145,7 @@ def _given(source: Any, name: str, pairs: Pairs, description: Model | None) -> t
         return as_array(read_npy(file)), False
 
 
-def _feeds(graph: Graph, name: str, values: Array, either_order: bool) -> list[Array]:
+def _feeds(graph: Graph, name: str, values: Array, either_order: bool) -> list[tuple[bool, Array]]:
     shape, dtype = graph.shape(name), graph.dtype(name)
     if not values.size or not (found := arrangements(values, shape, either_order)):
         raise TensorIOError(
@@ -114,4 +153,4 @@ def _feeds(graph: Graph, name: str, values: Array, either_order: bool) -> list[A
             "give --input an .npy file in the float model's shape and axis order"
         )
     with np.errstate(all="ignore"):
-        return [array.astype(dtype, order="C") for array in found.values()]
+        return [(last, array.astype(dtype, order="C")) for last, array in found.items()]

@@ -20,10 +20,12 @@ from ..tidl.traces import read_traces
 from . import stages
 from .arrays import check_limit, compare
 from .blame import fault
-from .feeding import Feeds, arrangements, candidate_feeds, given_inputs, read_dump
+from .feeding import Feeds, Start, arrangements, candidate_feeds, given_inputs, normalised, read_dump
 from .figures import Line
-from .pairing import Pairs, Unpaired, pair_qualcomm, pair_tidl
+from .pairing import Pairs, Unpaired, advice, pair_qualcomm, pair_tidl
 from .results import LayerComparison, NetworkComparison
+
+_CLEAR_ORDER = 0.5  # the share of the other order's error that the right one leaves at most
 
 
 def compare_layers(
@@ -50,19 +52,26 @@ def compare_layers(
     pairs, folder = _pair(graph, folder, description, layer_info=layer_info, svg=svg, prefix=prefix)
     given = given_inputs(graph, pairs, inputs)
     candidates = candidate_feeds(graph, pairs, given, description)
-    traced_inputs = tuple(name for name in candidates[0] if name not in given)
-    plan = stages.plan(graph, candidates[0], _comparable(graph, pairs, candidates[0], traced_inputs))
+    traced_inputs = tuple(name for name in candidates[0].feeds if name not in given)
+    plan = stages.plan(graph, candidates[0].feeds, _comparable(graph, pairs, candidates[0].feeds, traced_inputs))
 
-    def fit(feeds: Feeds) -> float:
+    def fit(start: Start) -> float:
         first = next((number for number, stage in enumerate(plan) if stage.nodes), 0)
-        return sum(min(layer.sqnr_db, 200) for layer in _judged(graph, pairs, plan[: first + 1], feeds, min_sqnr_db))
+        return sum(min(layer.sqnr_db, 200) for layer in _judged(graph, pairs, plan[: first + 1], start, min_sqnr_db))
 
-    feeds = max(candidates, key=fit) if len(candidates) > 1 else candidates[0]
-    graph.set_input_shapes({name: values.shape for name, values in feeds.items()})
+    start = max(candidates, key=fit) if len(candidates) > 1 else candidates[0]
+    graph.set_input_shapes({name: values.shape for name, values in start.feeds.items()})
     layers = []
-    for stage, layer in zip(plan, _judged(graph, pairs, plan, feeds, min_sqnr_db), strict=True):
+    for stage, layer in zip(plan, _judged(graph, pairs, plan, start, min_sqnr_db), strict=True):
         layers.append(layer)
         if layer.cause:
+            for name in stage.inputs:
+                if name in traced_inputs and pairs.dumps[name].unnormalised:
+                    raise TensorIOError(
+                        f"{pairs.dumps[name].path}: the only trace of input {name!r} is from before inMean and inScale "
+                        f"are applied, and {layer.name!r} does not follow from it; "
+                        "give the float model's input, after that normalisation, with --input"
+                    )
             with suppress(TensorIOError):  # a model that runs may still defeat shape inference
                 layers[-1] = replace(layer, findings=check_graph(graph, pairs.target, stage.nodes).findings)
         if progress:
@@ -70,7 +79,7 @@ def compare_layers(
     sources = tuple(path.absolute() for path in (*graph.sources, *pairs.sources))
     untraced = tuple(value.name for value in graph.model.graph.output if value.name not in pairs.dumps)
     return NetworkComparison(
-        tuple(layers), tuple(pairs.unpaired), traced_inputs, untraced, folder, min_sqnr_db, sources
+        tuple(layers), tuple(pairs.unpaired), traced_inputs, untraced, folder, min_sqnr_db, sources, start.channels_last
     )
 
 
@@ -89,13 +98,9 @@ def _pair(graph: Graph, folder: PathLike, description: Model | None, **tidl_opti
     if not pairs.dumps:
         raise TensorIOError(
             f"{folder}: no dump could be paired with a tensor of the model, such as {[*graph.producer][:3]}. "
-            f"{_reasons(pairs)}Check that this is the model that was converted"
+            f"{advice(pairs)}"
         )
     return pairs, Path(folder)
-
-
-def _reasons(pairs: Pairs) -> str:
-    return "".join(f"{item.name!r}: {item.reason}. " for item in pairs.unpaired[:3])
 
 
 def _comparable(graph: Graph, pairs: Pairs, feeds: Feeds, traced_inputs: tuple[str, ...]) -> list[str]:
@@ -107,38 +112,43 @@ def _comparable(graph: Graph, pairs: Pairs, feeds: Feeds, traced_inputs: tuple[s
     if beyond and (not traced_inputs or set(tensors) <= feeds.keys() or set(traced_inputs) <= set(graph.inputs)):
         raise TensorIOError(f"there is no trace of the model's input {missing[0]!r}; give it with --input")
     if set(tensors) <= feeds.keys():
-        raise TensorIOError(
-            f"only the input could be paired, so no layer was compared. {_reasons(pairs)}"
-            "Check that this is the model that was converted, and that all layers were dumped"
-        )
+        raise TensorIOError(f"only the input could be paired, so no layer was compared. {advice(pairs)}")
     reason = "it does not follow from the traced input"
     pairs.unpaired += [Unpaired(name, pairs.dumps[name].path.name, reason) for name in beyond]
     return tensors
 
 
 def _judged(
-    graph: Graph, pairs: Pairs, plan: list[stages.Stage], feeds: Feeds, min_sqnr_db: float
+    graph: Graph, pairs: Pairs, plan: list[stages.Stage], start: Start, min_sqnr_db: float
 ) -> Iterator[LayerComparison]:
     channels_last: dict[str, bool] = {}
+    usually_last = pairs.target == "snpe"  # until a tensor shows the order clearly
 
     def device_values(tensor: str, reference: Array, own_reference: Array | None) -> Array:
+        nonlocal usually_last
         dump = pairs.dumps[tensor]
         values = read_dump(dump, reference.dtype)
         if not reference.size or not (found := arrangements(values, reference.shape, dump.either_order)):
             return values
         guide = reference if own_reference is None or own_reference.shape != reference.shape else own_reference
-        channels_last[tensor] = min(found, key=lambda last: _distance(guide, found[last]) if len(found) > 1 else 0)
-        return found[channels_last[tensor]]
+        last = next(iter(found))
+        if len(found) > 1:
+            distances = {order: _distance(guide, array) for order, array in found.items()}
+            if min(distances.values()) < _CLEAR_ORDER * max(distances.values()):
+                usually_last = distances[True] < distances[False]
+            last = usually_last
+        channels_last[tensor] = last
+        return normalised(reference, found[last], min_sqnr_db) if dump.unnormalised else found[last]
 
     after_fault = False
-    for step in stages.run(graph, plan, feeds, device_values):
+    for step in stages.run(graph, plan, start.feeds, device_values):
         name = step.stage.tensor
         with about(f"tensor {name!r}"):
             total = compare(step.reference, step.device, min_sqnr_db=min_sqnr_db)
             own = total if step.own_reference is step.reference else None
             if own is None and step.own_reference is not None:
                 own = compare(step.own_reference, step.device, min_sqnr_db=min_sqnr_db)
-            cause, detail = fault(graph, step, total, own, after_fault, min_sqnr_db)
+            cause, detail = fault(graph, step, total, own, after_fault, min_sqnr_db, pairs.dumps[name].spacing)
         if cause and (hint := pairs.dumps[name].hint) and (pairs.target == "tidl" or cause == "shape"):
             detail += f"; {hint}"
         after_fault |= cause is not None

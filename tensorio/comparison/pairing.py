@@ -33,6 +33,8 @@ class Dump:
     either_order: bool  # channels may come last without that being a fault
     is_input: bool = False
     hint: str = ""  # what else may be behind a difference
+    unnormalised: bool = False  # an input from before inMean and inScale
+    spacing: float = 0  # between neighbouring codes' values; 0 if not known
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,15 @@ class Pairs:
             self.unpaired.append(Unpaired(name, dump.path.name, reason))
 
 
+def advice(pairs: Pairs) -> str:
+    """Why dumps were left over, each reason once, and what to look at if names are the trouble."""
+    examples = {item.reason: item.name for item in reversed(pairs.unpaired)}
+    sentences = [f"{name!r}: {reason}" for reason, name in reversed(examples.items())][:3]
+    if _NO_SUCH_TENSOR in examples or not examples:
+        sentences.append("Check that this is the model that was converted, and that all layers were dumped")
+    return ". ".join(sentences)
+
+
 def pair_tidl(graph: Graph, found: Traces) -> Pairs:
     pairs = Pairs("tidl", found.sources)
     tensors, names = {*graph.inputs, *graph.producer}, {trace.name for trace in found.traces}
@@ -76,7 +87,9 @@ def pair_tidl(graph: Graph, found: Traces) -> Pairs:
         converted = kind == "TIDL_DataConvertLayer" or f"{trace.name}{_NET_FORMAT}" in names
         is_input = trace.data_id == 0 or kind == "TIDL_DataLayer"
         hint = "this trace is from before inMean and inScale are applied" * (distance == 2)
-        dump = Dump(trace.path, trace.read, converted, is_input, hint)
+        unnormalised = distance == 2 and (is_input or tensor in graph.inputs)
+        scale = trace.layer.scale if trace.layer else None
+        dump = Dump(trace.path, trace.read, converted, is_input, hint, unnormalised, 1 / scale if scale else 0)
         if trace.name is None:
             pairs.add(None, f"data id {trace.data_id}", dump, "the layer list has no such data id")
         elif not trace.readable:

@@ -56,6 +56,7 @@ class NetworkComparison:
     folder: Path
     min_sqnr_db: float
     sources: tuple[Path, ...] = field(repr=False, compare=False)
+    channels_last_inputs: tuple[str, ...] = ()  # whose files were read so, since that fits the dumps
 
     @property
     def faults(self) -> list[LayerComparison]:
@@ -90,6 +91,11 @@ class NetworkComparison:
     def notes(self) -> list[str]:
         lines = [f"compared {self.folder}"]
         lines += [f"the float model started from the trace of {name}" for name in self.traced_inputs]
+        lines += [
+            f"input {name} was read with its channels last, which fits the dumps. If its file has them first, "
+            "the device was fed the wrong order; an .npy file is taken as it is"
+            for name in self.channels_last_inputs
+        ]
         lines += [f"not compared: the model's output {name} has no usable dump" for name in self.untraced_outputs]
         return lines + [f"not paired: {item.name} ({item.file}): {item.reason}" for item in self.unpaired]
 

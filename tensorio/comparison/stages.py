@@ -39,7 +39,8 @@ class Step:
     reference: Array
     own_reference: Array | None
     device: Array
-    with_weights: Callable[[dict[str, Array]], Array]  # the second again; valid until the next step
+    # Any tensor of the stage from the device's inputs, with some weights replaced; valid until the next step.
+    rerun: Callable[[str, dict[str, Array]], Array]
 
 
 def plan(graph: Graph, starts: Iterable[str], tensors: Iterable[str]) -> list[Stage]:
@@ -88,9 +89,11 @@ def run(
             local.pop(name, None)
 
 
-def _rerun(graph: Graph, stage: Stage, local: dict[str, Any], weights: dict[str, Array]) -> Array:
+def _rerun(graph: Graph, stage: Stage, local: dict[str, Any], tensor: str, weights: dict[str, Array]) -> Array:
     values = {name: local[name] for name in stage.inputs} | weights
-    return np.asarray(graph.runner(stage.nodes, values, [stage.tensor])(values)[stage.tensor])
+    return np.asarray(
+        values[tensor] if tensor in values else graph.runner(stage.nodes, values, [tensor])(values)[tensor]
+    )
 
 
 def _advance(graph: Graph, stage: Stage, exact: dict[str, Any], local: dict[str, Any]) -> None:

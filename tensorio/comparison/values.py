@@ -11,12 +11,14 @@ from .._arrays import Array
 from .figures import Line, brings_together, error_energy, largest_error, sqnr_db
 
 _EXACT_DB = 100  # only float32's rounding is left
+_CLEAR_F = 30  # the F-statistic of a second parameter that is no fluke
+_CLEAR_GAIN = 0.02
 
 
 def signedness(reference: Array, device: Array, min_sqnr_db: float) -> str | None:
     undone = device - reference
     wrapped = undone / undone.flat[largest_error(reference, device)[1]] > 0.5
-    if wrapped.all() or not wrapped.any():
+    if not wrapped.any():
         return None
     span = float(undone.mean(where=wrapped))
     undone[...] = device
@@ -28,9 +30,11 @@ def signedness(reference: Array, device: Array, min_sqnr_db: float) -> str | Non
         math.copysign(1, span),
         3 * math.sqrt(error_energy(reference, undone) / undone.size) + 1e-6 * abs(span),
     )
-    boundary = (sign * undone[~wrapped]).min()
-    if (
-        (sign * undone[wrapped]).max() > boundary + slack
+    if wrapped.all():
+        if not _is_half_of_the_codes(undone, span):
+            return None
+    elif (
+        (sign * undone[wrapped]).max() > (boundary := (sign * undone[~wrapped]).min()) + slack
         or (sign * reference[wrapped]).mean() >= boundary
         or np.ptp(undone) > abs(span) + slack
     ):
@@ -38,6 +42,16 @@ def signedness(reference: Array, device: Array, min_sqnr_db: float) -> str | Non
     if span > 0:
         return f"signed codes were read as unsigned: the lowest {wrapped.sum()} values are {span:.4g} too high"
     return f"unsigned codes were read as signed, or overflowed: the highest {wrapped.sum()} are {-span:.4g} too low"
+
+
+def _is_half_of_the_codes(values: Array, span: float) -> bool:
+    """If all values moved, it is a mere offset unless they are whole codes in the half of the range that wraps."""
+    for count in (1 << 8, 1 << 16):
+        codes = values / abs(span) * count
+        whole, lowest = codes.round(), -count // 2 if span > 0 else count // 2
+        if np.abs(codes - whole).max() < 1e-3 and lowest <= whole.min() and whole.max() < lowest + count // 2:
+            return True
+    return False
 
 
 def saturation(reference: Array, device: Array, min_sqnr_db: float) -> str | None:
@@ -67,7 +81,9 @@ def linear(reference: Array, device: Array, min_sqnr_db: float, *, gain: bool, o
         return None
     # Far from zero, a gain can pass for an offset and the reverse. The fit of both tells them apart.
     both = Line.fit(reference, device)
-    if reference.size > 8 and line.residual > 2 * both.residual and sqnr_db(reference, undone) < _EXACT_DB:
+    is_significant = (line.residual - both.residual) * reference.size > _CLEAR_F * both.residual
+    remains = line.residual > 2 * both.residual or (is_significant and abs(both.gain / line.gain - 1) > _CLEAR_GAIN)
+    if reference.size > 8 and remains and sqnr_db(reference, undone) < _EXACT_DB:
         return None
     scaled = f"{line.gain:.4g} * reference" if gain else "reference"
     return f"device = {scaled}" + (f" {'-' if line.offset < 0 else '+'} {abs(line.offset):.4g}" if offset else "")

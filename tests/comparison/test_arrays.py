@@ -128,3 +128,18 @@ def test_bad_arguments():
             tio.compare(*arguments)
     with pytest.raises(tio.TensorIOError, match="min_sqnr_db"):
         tio.compare([1], [1], min_sqnr_db=np.nan)
+
+
+def test_a_gain_and_an_offset_are_told_apart_far_from_zero():
+    far = 100 + np.random.default_rng(0).normal(size=9600)
+    step = far.max() / 127
+    codes = np.round(far / step)
+    found = [tio.compare(far, device * step).cause for device in (codes + 8, 2 * codes + 30, 2 * codes)]
+    assert found == ["offset", "gain_and_offset", "gain"]
+
+
+def test_signedness_where_every_value_wraps():
+    assert tio.compare([-0.25], [63.75]).cause == "signedness"
+    assert tio.compare([-1, -2, -3], [255, 254, 253]).cause == "signedness"
+    assert tio.compare([255, 254, 253], [-1, -2, -3]).cause == "signedness"
+    assert tio.compare([-1, -2, -3], [99, 98, 97]).cause == "offset"

@@ -4,6 +4,7 @@ import sys
 import tracemalloc
 
 import numpy as np
+import onnx
 import pytest
 
 import tensorio as tio
@@ -214,3 +215,65 @@ def test_memory_does_not_grow_with_the_layers(tmp_path):
 def test_comparing_arrays_needs_no_onnx():
     code = "import sys, tensorio; assert tensorio.compare([1], [1]).ok and 'onnx' not in sys.modules"
     assert subprocess.run([sys.executable, "-I", "-c", code]).returncode == 0
+
+
+def test_a_trace_from_before_the_normalisation(model, tmp_path):
+    traces = simulate(16)
+    pixels = np.round(X * np.reshape([30, 50, 70], (3, 1, 1)) + np.reshape([10, 120, -40], (3, 1, 1))).astype("int16")
+    del traces["input"]
+    folder = write_traces(tmp_path / "t", {"input_original": (pixels, 1.0), **traces})
+    assert tio.compare_layers(model, folder, X).ok
+    assert tio.compare_layers(model, folder, normal(*X.shape, seed=4)).first_bad == "input"
+    with pytest.raises(tio.TensorIOError, match=r"before inMean.*--input"):
+        tio.compare_layers(model, folder)
+
+
+def test_an_input_read_with_its_channels_last_is_said_to_be(model, tmp_path, cli):
+    write_results(tmp_path / "out", {name: np.divide(*trace, dtype="f") for name, trace in simulate(16).items()})
+    (tmp_path / "out/input.raw").rename("last.raw")
+    X.tofile("first.raw")
+    assert "input input was read with its channels last" in cli("compare net.onnx out --input last.raw")
+    for name, expected in (("last.raw", ["input"]), ("first.raw", [])):
+        assert json.loads(cli("compare net.onnx out --json --input", name))["channels_last_inputs"] == expected
+
+
+@pytest.mark.parametrize("seed", range(10, 14))
+def test_a_scrambled_result_keeps_the_order_of_the_others(model, tmp_path, seed):
+    traces = simulate(16, {"conv2": lambda y: normal(*y.shape, seed=seed)})
+    write_results(tmp_path / "out", {name: np.divide(*trace, dtype="f") for name, trace in traces.items()})
+    assert causes(tio.compare_layers(model, tmp_path / "out", X)) == {"conv2": "unknown"}
+
+
+def test_an_integer_input_takes_only_what_it_can_hold(tmp_path):
+    path = saved(tmp_path / "m.onnx", [node("Cast", ["x"], ["y"], to=1)], {"x": [1, 2]}, ["y"])
+    proto = onnx.load(path)
+    proto.graph.input[0].type.tensor_type.elem_type = onnx.TensorProto.UINT8
+    onnx.save(proto, path)
+    write_results(tmp_path / "out", {"y": np.float32([1, 255])})
+    assert tio.compare_layers(path, tmp_path / "out", [1.0, 255.0]).ok
+    for value in (0.5, 256, -1, np.nan):
+        with pytest.raises(tio.TensorIOError, match="uint8, which cannot hold"):
+            tio.compare_layers(path, tmp_path / "out", [1, value])
+
+
+def test_close_calls_of_an_argmax_are_no_fault(tmp_path):
+    x = normal(1, 21, 30, 30)
+    nodes = [node("ArgMax", ["x"], ["i"], axis=1), node("Cast", ["i"], ["y"], to=1)]
+    model = saved(tmp_path / "m.onnx", nodes, {"x": x.shape}, ["y"])
+    picks = quantised(x, 8)[0].argmax(1)[:, None].astype("int8")
+    for name, indices in (("honest", picks), ("wrong", picks[..., ::-1])):
+        folder = write_traces(tmp_path / name, {"x": (x, 1.0), "y": (indices, 1.0)}, floats=True)
+        assert tio.compare_layers(model, folder, min_sqnr_db=30).ok == (name == "honest")
+
+
+@pytest.mark.parametrize("shift, cause", [(12, None), (4, "all_zero")])
+def test_a_sigmoid_below_half_a_step_may_be_zero(tmp_path, shift, cause):
+    model = saved(tmp_path / "m.onnx", [node("Sigmoid", ["x"], ["y"])], {"x": X.shape}, ["y"])
+    folder = write_traces(tmp_path / "t", {"x": quantised(X - shift, 8), "y": (np.zeros(X.shape, "uint8"), 256.0)})
+    assert tio.compare_layers(model, folder).layers[0].cause == cause
+
+
+def test_a_missing_picture_is_said_once(model, tmp_path, cli):
+    (write_traces(tmp_path / "t", simulate(8)) / "net.bin.svg").unlink()
+    text = cli("compare net.onnx t", status=2)
+    assert text.count("--svg") == 1 and "was converted" not in text
