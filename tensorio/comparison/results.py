@@ -95,6 +95,7 @@ class NetworkComparison:
             f"input {name} was read with its channels last, which fits the dumps. If its file has them first, "
             "the device was fed the wrong order; an .npy file is taken as it is"
             for name in self.channels_last_inputs
+            if name not in self.traced_inputs  # a trace is in the device's order, whatever it was fed
         ]
         lines += [f"not compared: the model's output {name} has no usable dump" for name in self.untraced_outputs]
         return lines + [f"not paired: {item.name} ({item.file}): {item.reason}" for item in self.unpaired]

@@ -230,6 +230,7 @@ def test_a_trace_from_before_the_normalisation(model, tmp_path):
 
 def test_an_input_read_with_its_channels_last_is_said_to_be(model, tmp_path, cli):
     write_results(tmp_path / "out", {name: np.divide(*trace, dtype="f") for name, trace in simulate(16).items()})
+    assert "wrong order" not in cli("compare net.onnx out")
     (tmp_path / "out/input.raw").rename("last.raw")
     X.tofile("first.raw")
     assert "input input was read with its channels last" in cli("compare net.onnx out --input last.raw")
