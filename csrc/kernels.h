@@ -13,6 +13,7 @@
 enum {
     TIO_MAX_LANES = 16, /* floats in the widest vector */
     TIO_MAX_BLOCK = 64, /* elements in one step of a conversion's main loop */
+    TIO_CHUNK = 256,    /* points that are located together */
     TIO_MAX_PERIOD = 256,
     TIO_TABLE_LENGTH = TIO_MAX_PERIOD + TIO_MAX_BLOCK
 };
@@ -45,6 +46,7 @@ typedef struct {
     int32_t zero_point[TIO_TABLE_LENGTH];
     int64_t wide_zero_point[TIO_TABLE_LENGTH];
     int64_t period;   /* element i of a row takes entry i % period; 0 if a whole row takes one entry */
+    int64_t cycle;    /* the entries repeat after this many, of which the period is a multiple */
     int64_t row_step; /* with no period, row r takes entry r * row_step */
 } tio_table;
 
@@ -76,6 +78,13 @@ typedef struct {
     int64_t ahead[2]; /* as in tio_rows, by track */
 } tio_block;
 
+/* Points on their way into pillars. */
+typedef struct {
+    _Alignas(64) float xyz[3][TIO_CHUNK];
+    int32_t cells[3][TIO_CHUNK]; /* floor((xyz - min) / size), or -1 if that is outside the grid */
+    uint32_t keys[TIO_CHUNK];    /* the low bits of the cell's index */
+} tio_chunk;
+
 typedef struct {
     const char *name;
     /* float32 to codes. `*guarded` starts false; the kernel sets it once it has met a value that its quick loop
@@ -86,6 +95,8 @@ typedef struct {
     /* Integers to other integers, or to float32 on their way to a float to_type, exactly. */
     tio_status (*recast)(const tio_rows *, const tio_recipe *);
     void (*move)(const tio_block *);
+    /* Sets a chunk's cells and keys from its xyz, all TIO_CHUNK of them, and returns how many are not finite. */
+    int (*locate)(tio_chunk *, const tio_grid *, const int32_t *cells_xyz, uint32_t outside_key);
 } tio_kernels;
 
 extern const tio_kernels tio_kernels_scalar, tio_kernels_avx2, tio_kernels_avx512, tio_kernels_neon;

@@ -1,11 +1,14 @@
 /* Grouping points into the cells of a grid. */
-#include "kernels.h"
+#include "plan.h"
 
 enum {
     MAX_CELLS_PER_AXIS = 1 << 20,
     MAX_POINTS = 1 << 28,
     SMALL_GRID = 1 << 18, /* up to this many cells, or a few for each point, the table has a slot for each */
-    CHUNK = 256
+    /* Points are tallied by pillar, and the dropped ones under these numbers, so that no loop branches on them. */
+    NO_PILLAR = 0,
+    OUTSIDE = 1,
+    FIRST_PILLAR = 2
 };
 
 static tio_status count_cells(const tio_grid *grid, int32_t *cells, tio_error *error) {
@@ -43,8 +46,10 @@ typedef struct {
     int64_t slots;
     bool hashed; /* whether cells share the table's slots */
     int64_t *indices;
-    int32_t *table; /* a pillar's number + 1; 0 for none */
-    int32_t *cells_zyx, *counts, *cursors, *pillar_of, *members;
+    int32_t *table; /* each cell's tally number; one more slot stands for all that is outside */
+    int32_t *tallies, *cells_zyx, *starts;
+    int32_t *tally_of, *rank_of; /* of each point */
+    int32_t *members, *owners;   /* each with one more entry, which takes the dropped points */
     uint64_t bytes;
 } workspace;
 
@@ -56,7 +61,7 @@ static tio_status size_workspace(workspace *work, const tio_grid *grid, int64_t 
     work->hashed = work->slots > tio_max(SMALL_GRID, 4 * count);
     if (work->hashed)
         for (work->slots = 2; work->slots < 4 * work->capacity;) work->slots *= 2;
-    work->bytes = (uint64_t)(8 + 28 * work->capacity + 4 * work->slots + 8 * count);
+    work->bytes = (uint64_t)(64 + 28 * work->capacity + 4 * work->slots + 16 * count);
     return TIO_OK;
 }
 
@@ -68,69 +73,98 @@ size_t tio_pillars_workspace_bytes(const tio_grid *grid, int64_t point_count) {
 static void divide_workspace(workspace *work, void *memory, int64_t count) {
     work->indices = (int64_t *)((char *)memory + -(uintptr_t)memory % 8);
     work->table = (int32_t *)(work->indices + work->capacity);
-    work->cells_zyx = work->table + work->slots;
-    work->counts = work->cells_zyx + 3 * work->capacity;
-    work->cursors = work->counts + work->capacity;
-    work->pillar_of = work->cursors + work->capacity;
-    work->members = work->pillar_of + count;
+    work->tallies = work->table + work->slots + 1;
+    work->cells_zyx = work->tallies + FIRST_PILLAR + work->capacity;
+    work->starts = work->cells_zyx + 3 * work->capacity + FIRST_PILLAR;
+    work->tally_of = work->starts + work->capacity + 1;
+    work->rank_of = work->tally_of + count;
+    work->members = work->rank_of + count;
+    work->owners = work->members + count + 1;
+    memset(work->table, 0, (size_t)(work->cells_zyx - work->table) * sizeof *work->table);
+    work->table[work->slots] = OUTSIDE;
 }
 
-/* Each point's cell along each axis, or -1. The test is on the quotient, as floats, so NaN fails it on any CPU. */
-static void locate(const tio_grid *grid, const int32_t *cells, const float *points, int fields, int count,
-                   int32_t located[3][CHUNK]) {
-    for (int axis = 0; axis < 3; axis++) {
-        float min = grid->min[axis], size = grid->cell_size[axis], limit = (float)cells[axis], quotients[CHUNK];
-        for (int i = 0; i < count; i++) quotients[i] = (points[(int64_t)i * fields + axis] - min) / size;
-        for (int i = 0; i < count; i++)
-            quotients[i] = ((quotients[i] >= 0) & (quotients[i] < limit)) ? quotients[i] : -1;
-        for (int i = 0; i < count; i++) located[axis][i] = (int32_t)quotients[i];
+static int64_t index_of(const workspace *work, const tio_chunk *chunk, int i) {
+    return ((int64_t)chunk->cells[2][i] * work->cells[1] + chunk->cells[1][i]) * work->cells[0] + chunk->cells[0][i];
+}
+
+/* The slot that holds the tally number of point i's cell, or would. */
+TIO_INLINE int32_t *slot_of(const workspace *work, const tio_chunk *chunk, int i, bool hashed) {
+    if (!hashed) return &work->table[chunk->keys[i]];
+    if ((chunk->cells[0][i] | chunk->cells[1][i] | chunk->cells[2][i]) < 0) return &work->table[work->slots];
+    int64_t index = index_of(work, chunk, i);
+    for (uint64_t probe = (uint64_t)index * 0x9E3779B97F4A7C15u >> 32;; probe++) {
+        int32_t *slot = &work->table[probe & (uint64_t)(work->slots - 1)];
+        if (!*slot || work->indices[*slot - FIRST_PILLAR] == index) return slot;
     }
 }
 
-static int32_t *find_slot(const workspace *work, int64_t index) {
-    if (!work->hashed) return &work->table[index];
-    int64_t slot = (int64_t)((uint64_t)index * 0x9E3779B97F4A7C15u >> 32);
-    for (;; slot++) {
-        int32_t *entry = &work->table[slot & (work->slots - 1)];
-        if (!*entry || work->indices[*entry - 1] == index) return entry;
+/* Gives a chunk's points their tally numbers, and returns the number of pillars, which was `count` before.
+ * Most points find their pillar by loads alone; only the others go through the loop that founds pillars. */
+TIO_INLINE int32_t assign_chunk(const tio_chunk *chunk, int points, workspace work, bool hashed, int32_t count,
+                                int32_t *tally_of) {
+    int homeless[TIO_CHUNK], waiting = 0;
+    for (int i = 0; i < points; i++) tally_of[i] = *slot_of(&work, chunk, i, hashed);
+    if (count == work.capacity) return count;
+    for (int i = 0; i < points; i++) {
+        homeless[waiting] = i;
+        waiting += tally_of[i] == NO_PILLAR;
     }
-}
-
-/* Gives each point its pillar in work.pillar_of, or -1. */
-static tio_pillars assign(tio_pillars pillars, workspace work) {
-    for (int32_t first = 0; first < pillars.point_count; first += CHUNK) {
-        int32_t located[3][CHUNK], count = (int32_t)tio_min(CHUNK, pillars.point_count - first);
-        const float *points = pillars.points + (int64_t)first * pillars.fields;
-        locate(&pillars.grid, work.cells, points, pillars.fields, count, located);
-        for (int32_t i = 0; i < count; i++) {
-            int32_t x = located[0][i], y = located[1][i], z = located[2][i];
-            work.pillar_of[first + i] = -1;
-            if ((x | y | z) < 0) {
-                const float *point = points + (int64_t)i * pillars.fields;
-                bool finite = isfinite(point[0]) && isfinite(point[1]) && isfinite(point[2]);
-                pillars.out_of_range += finite;
-                pillars.not_finite += !finite;
-                continue;
-            }
-            int64_t index = ((int64_t)z * work.cells[1] + y) * work.cells[0] + x;
-            int32_t *slot = find_slot(&work, index);
-            if (!*slot) {
-                if (pillars.count == pillars.grid.max_pillars) {
-                    pillars.over_max_pillars++;
-                    continue;
-                }
-                memcpy(work.cells_zyx + 3 * pillars.count, (int32_t[]){z, y, x}, 3 * sizeof x);
-                work.indices[pillars.count] = index;
-                *slot = ++pillars.count;
-            }
-            int32_t pillar = *slot - 1;
-            bool kept = work.counts[pillar] < pillars.grid.max_points;
-            work.counts[pillar] += kept;
-            work.pillar_of[first + i] = kept ? pillar : -1;
-            pillars.over_max_points += !kept;
+    for (const int *i = homeless; i < homeless + waiting; i++) {
+        int32_t *slot = slot_of(&work, chunk, *i, hashed);
+        if (*slot == NO_PILLAR && count < work.capacity) {
+            for (int axis = 0; axis < 3; axis++) work.cells_zyx[3 * count + 2 - axis] = chunk->cells[axis][*i];
+            work.indices[count] = index_of(&work, chunk, *i);
+            *slot = FIRST_PILLAR + count++;
         }
+        tally_of[*i] = *slot;
     }
-    return pillars;
+    return count;
+}
+
+static void assign(tio_pillars *pillars, const tio_kernels *kernels, workspace work) {
+    tio_chunk chunk;
+    tio_block to_planes = {.to = (uint8_t *)chunk.xyz,
+                           .element_bytes = 4,
+                           .along = {.stride = {4 * pillars->fields, 4}},
+                           .across = {3, {4, sizeof *chunk.xyz}},
+                           .outer = {.count = 1}};
+    for (int32_t first = 0; first < pillars->point_count; first += TIO_CHUNK) {
+        int points = (int)tio_min(TIO_CHUNK, pillars->point_count - first);
+        if (points < TIO_CHUNK) memset(chunk.xyz, 0, sizeof chunk.xyz);
+        to_planes.from = (const uint8_t *)(pillars->points + (int64_t)first * pillars->fields);
+        to_planes.along.count = points;
+        kernels->move(&to_planes);
+        pillars->not_finite += kernels->locate(&chunk, &pillars->grid, work.cells, (uint32_t)work.slots);
+        int32_t *tally_of = work.tally_of + first, *rank_of = work.rank_of + first;
+        pillars->count = work.hashed ? assign_chunk(&chunk, points, work, true, pillars->count, tally_of)
+                                     : assign_chunk(&chunk, points, work, false, pillars->count, tally_of);
+        for (int i = 0; i < points; i++) rank_of[i] = work.tallies[tally_of[i]]++;
+    }
+    pillars->out_of_range = work.tallies[OUTSIDE] - pillars->not_finite;
+    pillars->over_max_pillars = work.tallies[NO_PILLAR];
+}
+
+/* Caps each pillar's count, and lists the kept points pillar after pillar. */
+static void list_members(tio_pillars *pillars, workspace work) {
+    int32_t *counts = work.tallies + FIRST_PILLAR, kept = 0, points = pillars->point_count,
+            most = pillars->grid.max_points;
+    for (int32_t pillar = 0, count = pillars->count; pillar < count; pillar++) {
+        work.starts[pillar] = kept;
+        kept += counts[pillar] = (int32_t)tio_min(counts[pillar], most);
+    }
+    work.starts[pillars->count] = kept;
+    pillars->over_max_points = points - kept - work.tallies[OUTSIDE] - work.tallies[NO_PILLAR];
+
+    /* The two tallies of dropped points keep none of them. */
+    int32_t *start_of = work.starts - FIRST_PILLAR;
+    work.tallies[NO_PILLAR] = work.tallies[OUTSIDE] = start_of[NO_PILLAR] = start_of[OUTSIDE] = 0;
+    for (int32_t row = 0; row < points; row++) {
+        int32_t tally = work.tally_of[row], rank = work.rank_of[row];
+        int32_t place = points + ((start_of[tally] + rank - points) & -(rank < work.tallies[tally]));
+        work.members[place] = row;
+        work.owners[place] = tally - FIRST_PILLAR;
+    }
 }
 
 tio_status tio_pillars_group(tio_pillars *pillars, const tio_grid *grid, const float *points, int64_t count,
@@ -142,25 +176,22 @@ tio_status tio_pillars_group(tio_pillars *pillars, const tio_grid *grid, const f
         return tio_fail(error, TIO_WRONG_SIZE, "the workspace needs %" PRIu64 " bytes, found %zu", work.bytes,
                         memory_bytes);
     TIO_TRY(tio_check_apart(points, 4 * count * fields, memory, (int64_t)work.bytes, error));
+    const tio_kernels *kernels = tio_choose_kernels(error);
+    if (!kernels) return TIO_INVALID;
     divide_workspace(&work, memory, count);
-    memset(work.table, 0, (size_t)work.slots * sizeof *work.table);
-    memset(work.counts, 0, (size_t)work.capacity * sizeof *work.counts);
-
-    tio_pillars empty = {.grid = *grid,
-                         .points = points,
-                         .point_count = (int32_t)count,
-                         .fields = fields,
-                         .cells_zyx = work.cells_zyx,
-                         .indices = work.indices,
-                         .counts = work.counts,
-                         .members = work.members};
+    *pillars = (tio_pillars){.grid = *grid,
+                             .points = points,
+                             .point_count = (int32_t)count,
+                             .fields = fields,
+                             .cells_zyx = work.cells_zyx,
+                             .indices = work.indices,
+                             .counts = work.tallies + FIRST_PILLAR,
+                             .members = work.members,
+                             .owners = work.owners,
+                             .starts = work.starts};
     uint64_t float_mode = tio_default_float_mode();
-    *pillars = assign(empty, work);
+    assign(pillars, kernels, work);
     tio_restore_float_mode(float_mode);
-
-    for (int32_t pillar = 0, start = 0; pillar < pillars->count; start += work.counts[pillar++])
-        work.cursors[pillar] = start;
-    for (int32_t row = 0; row < count; row++)
-        if (work.pillar_of[row] >= 0) work.members[work.cursors[work.pillar_of[row]]++] = row;
+    list_members(pillars, work);
     return TIO_OK;
 }

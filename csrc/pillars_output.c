@@ -1,7 +1,7 @@
 /* Writing grouped points: as voxels, as scatter indices, or decorated into a device's buffer. */
 #include "plan.h"
 
-enum { BATCH_VALUES = 2048, BATCH_POINTS = 256 };
+enum { BATCH_VALUES = 2048, BATCH_POINTS = 128, BATCH_PILLARS = 128 };
 
 static const float *point_at(const tio_pillars *pillars, int32_t row) {
     return pillars->points + (int64_t)row * pillars->fields;
@@ -14,7 +14,7 @@ static tio_status check_output(const tio_pillars *pillars, const void *output, i
         return tio_fail(error, TIO_WRONG_SIZE, "the output needs %" PRId64 " bytes, found %zu", bytes, available);
     TIO_TRY(
         tio_check_apart(pillars->points, INT64_C(4) * pillars->point_count * pillars->fields, output, bytes, error));
-    int64_t workspace_bytes = (const char *)(pillars->members + pillars->point_count) - (const char *)pillars->indices;
+    int64_t workspace_bytes = (const char *)(pillars->owners + pillars->point_count) - (const char *)pillars->indices;
     return tio_check_apart(pillars->indices, workspace_bytes, output, bytes, error);
 }
 
@@ -28,18 +28,18 @@ TIO_INLINE void copy_short(uint8_t *to, const uint8_t *from, int64_t bytes) {
     for (int64_t at = bytes - 16; at > 0; at -= 16) memcpy(to + at, from + at, 16);
 }
 
-tio_status tio_pillars_voxels(const tio_pillars *pillars, float *voxels, size_t voxels_bytes, tio_error *error) {
+tio_status tio_pillars_voxels(const tio_pillars *grouped, float *voxels, size_t voxels_bytes, tio_error *error) {
+    const tio_pillars own = *grouped, *pillars = &own; /* a copy, which the stores cannot alias */
     int64_t point_bytes = 4 * pillars->fields, voxel_bytes = point_bytes * pillars->grid.max_points;
     TIO_TRY(check_output(pillars, voxels, tio_times(voxel_bytes, pillars->count), voxels_bytes, error));
-    const int32_t *member = pillars->members;
     int64_t batch = tio_max(TIO_SCRATCH_BYTES / voxel_bytes, 1); /* zeroed together, and then still in the cache */
     for (int64_t first = 0; first < pillars->count; first += batch) {
         int64_t end = tio_min(first + batch, pillars->count);
         memset((uint8_t *)voxels + first * voxel_bytes, 0, (size_t)((end - first) * voxel_bytes));
-        for (int64_t pillar = first; pillar < end; pillar++) {
-            uint8_t *to = (uint8_t *)voxels + pillar * voxel_bytes;
-            for (int32_t left = pillars->counts[pillar]; left > 0; left--, to += point_bytes)
-                copy_short(to, (const uint8_t *)point_at(pillars, *member++), point_bytes);
+        for (int32_t member = pillars->starts[first], past = pillars->starts[end]; member < past; member++) {
+            int32_t pillar = pillars->owners[member];
+            uint8_t *to = (uint8_t *)voxels + pillar * voxel_bytes + (member - pillars->starts[pillar]) * point_bytes;
+            copy_short(to, (const uint8_t *)point_at(pillars, pillars->members[member]), point_bytes);
         }
     }
     return TIO_OK;
@@ -94,7 +94,8 @@ static tio_status check_axes(const tio_grid *grid, const tio_pillar_input *input
                     input->feature_axis, spec->encoding.axis);
 }
 
-/* Decorated points on their way to the buffer. They are converted by a plan for dense rows, then placed. */
+/* Decorated points on their way to the buffer. Their values lie feature after feature; a plan converts them
+ * to codes in the buffer's own order of the two, and those are then placed. */
 typedef struct {
     const tio_pillar_input *input;
     const tio_layout *layout;
@@ -108,11 +109,10 @@ typedef struct {
     uint8_t codes[BATCH_VALUES * 8];
 } batch;
 
-static int64_t offset_along(const tio_layout *layout, int axis, int64_t position) {
-    if (!layout->block_size || layout->block_axis != axis) return position * layout->stride_bytes[axis];
-    int64_t index[TIO_MAX_RANK] = {0};
-    index[axis] = position;
-    return tio_layout_offset(layout, index) - layout->offset_bytes;
+TIO_INLINE int64_t offset_along(const tio_layout *layout, int axis, int64_t position) {
+    int64_t lanes = layout->block_size, stride = layout->stride_bytes[axis];
+    if (!lanes || layout->block_axis != axis) return position * stride;
+    return position / lanes * stride + position % lanes * tio_dtype_bytes(layout->dtype);
 }
 
 static tio_status start_batch(batch *b, const tio_spec *spec, tio_error *error) {
@@ -125,9 +125,10 @@ static tio_status start_batch(batch *b, const tio_spec *spec, tio_error *error) 
         b->gapless &= b->feature_offsets[f] == f * element;
     }
     memset(b->values, 0, sizeof b->values);
-    tio_spec rows = {{.dtype = spec->layout.dtype, .rank = 2, .shape = {b->capacity, features}}, spec->encoding};
-    rows.encoding.axis = 1;
-    TIO_TRY(tio_layout_dense(&rows.layout, NULL, NULL, error));
+    b->gapless &= features * element >= 16;
+    tio_spec rows = {{.dtype = spec->layout.dtype, .rank = 2, .shape = {features, b->capacity}}, spec->encoding};
+    rows.encoding.axis = 0;
+    TIO_TRY(tio_layout_dense(&rows.layout, b->gapless ? (int[]){1, 0} : NULL, NULL, error));
     b->code_bytes = (size_t)rows.layout.size_bytes;
     return tio_plan_pack(&b->plan, &rows, NULL, &(tio_pack_options){.replace_nan = true}, error);
 }
@@ -136,16 +137,16 @@ TIO_INLINE void place_by_feature(const batch *b, int bytes) {
     int features = b->input->feature_count, count = b->count;
     for (int f = 0; f < features; f++) {
         uint8_t *plane = b->buffer + b->feature_offsets[f];
+        const uint8_t *codes = b->codes + f * b->capacity * bytes;
         TIO_UNROLL_BY_4
-        for (int i = 0; i < count; i++)
-            memcpy(plane + b->point_offsets[i], b->codes + (i * features + f) * bytes, (size_t)bytes);
+        for (int i = 0; i < count; i++) memcpy(plane + b->point_offsets[i], codes + i * bytes, (size_t)bytes);
     }
 }
 
 static tio_status flush(batch *b, tio_error *error) {
     TIO_TRY(tio_run(&b->plan, b->values, sizeof b->values, b->codes, b->code_bytes, error));
     int element = tio_dtype_bytes(b->layout->dtype), point_bytes = element * b->input->feature_count;
-    if (b->gapless && point_bytes >= 16)
+    if (b->gapless)
         for (int i = 0; i < b->count; i++)
             copy_short(b->buffer + b->point_offsets[i], b->codes + i * point_bytes, point_bytes);
     else if (element == 1)
@@ -156,7 +157,6 @@ static tio_status flush(batch *b, tio_error *error) {
         place_by_feature(b, 4);
     else
         place_by_feature(b, 8);
-    b->count = 0;
     return TIO_OK;
 }
 
@@ -164,7 +164,7 @@ static tio_status flush(batch *b, tio_error *error) {
 static tio_status clear(batch *b, const tio_spec *spec, size_t buffer_bytes, tio_error *error) {
     TIO_TRY(flush(b, error));
     bool all_zero = !spec->layout.pad_bits;
-    for (int i = 0; i < b->input->feature_count * tio_dtype_bytes(spec->layout.dtype); i++) all_zero &= !b->codes[i];
+    for (size_t i = 0; i < b->code_bytes; i++) all_zero &= !b->codes[i];
     if (all_zero) {
         memset(b->buffer, 0, buffer_bytes);
         return TIO_OK;
@@ -173,48 +173,71 @@ static tio_status clear(batch *b, const tio_spec *spec, size_t buffer_bytes, tio
     return tio_points_pack(spec, b->input->feature_axis, &none, NULL, 0, b->buffer, buffer_bytes, error);
 }
 
-/* What each kind of feature subtracts from x, y and z in one pillar. */
-static void find_origins(const tio_pillars *pillars, int32_t pillar, const int32_t *members, float origins[][3]) {
-    float sums[3] = {0};
-    for (int32_t i = 0; i < pillars->counts[pillar]; i++)
-        for (int axis = 0; axis < 3; axis++) sums[axis] += point_at(pillars, members[i])[axis];
-    for (int axis = 0; axis < 3; axis++) {
-        float size = pillars->grid.cell_size[axis];
-        origins[TIO_MINUS_MEAN][axis] = sums[axis] / (float)pillars->counts[pillar];
-        origins[TIO_MINUS_CENTRE][axis] =
-            (float)pillars->cells_zyx[3 * pillar + 2 - axis] * size + (size / 2 + pillars->grid.min[axis]);
+/* What the features of some pillars subtract from x, y and z, and where the pillars lie in the buffer. */
+typedef struct {
+    int32_t first; /* pillar */
+    float means[BATCH_PILLARS][3], centres[BATCH_PILLARS][3];
+    int64_t offsets[BATCH_PILLARS];
+} origins;
+
+static void find_origins(origins *o, const batch *b, const tio_pillars *pillars, int32_t end) {
+    const tio_grid grid = pillars->grid;
+    for (int32_t pillar = o->first; pillar < end; pillar++) {
+        float sums[3] = {0};
+        for (int32_t member = pillars->starts[pillar]; member < pillars->starts[pillar + 1]; member++)
+            for (int axis = 0; axis < 3; axis++) sums[axis] += point_at(pillars, pillars->members[member])[axis];
+        for (int axis = 0; axis < 3; axis++) {
+            float size = grid.cell_size[axis], cell = (float)pillars->cells_zyx[3 * pillar + 2 - axis];
+            o->means[pillar - o->first][axis] = sums[axis] / (float)pillars->counts[pillar];
+            o->centres[pillar - o->first][axis] = cell * size + (size / 2 + grid.min[axis]);
+        }
+        o->offsets[pillar - o->first] =
+            b->layout->offset_bytes + offset_along(b->layout, b->input->pillar_axis, pillar);
     }
 }
 
-static tio_status decorate(const tio_pillars *pillars, batch *b, tio_error *error) {
+/* Fills the batch with its count of members from `first` on. */
+static void decorate(batch *b, const tio_pillars *pillars, const origins *o, int32_t first) {
+    float xyz[TIO_DISTANCE][3][BATCH_POINTS]; /* by the feature's kind */
+    const int32_t *members = pillars->members + first, *owners = pillars->owners + first;
     const tio_pillar_input input = *b->input;
-    float origins[TIO_DISTANCE + 1][3] = {{0}}, subtracted[TIO_MAX_FEATURES];
-    const float *origin_of[TIO_MAX_FEATURES];
-    int32_t fields[TIO_MAX_FEATURES];
-    bool has_distance = false;
-    for (int f = 0; f < input.feature_count; f++) {
-        tio_feature feature = input.features[f];
-        has_distance |= feature.kind == TIO_DISTANCE;
-        fields[f] = feature.kind == TIO_DISTANCE ? 0 : feature.field;
-        origin_of[f] = &origins[feature.kind][feature.kind == TIO_FIELD ? 0 : fields[f]];
-    }
-    const int32_t *members = pillars->members;
-    for (int32_t pillar = 0; pillar < pillars->count; members += pillars->counts[pillar++]) {
-        find_origins(pillars, pillar, members, origins);
-        for (int f = 0; f < input.feature_count; f++) subtracted[f] = *origin_of[f];
-        int64_t offset = b->layout->offset_bytes + offset_along(b->layout, input.pillar_axis, pillar);
-        for (int32_t i = 0; i < pillars->counts[pillar]; i++) {
-            const float *point = point_at(pillars, members[i]);
-            float *values = b->values + b->count * input.feature_count;
-            for (int f = 0; f < input.feature_count; f++) values[f] = point[fields[f]] - subtracted[f];
-            for (int f = 0; has_distance && f < input.feature_count; f++)
-                if (input.features[f].kind == TIO_DISTANCE)
-                    values[f] = sqrtf(point[0] * point[0] + point[1] * point[1] + point[2] * point[2]);
-            b->point_offsets[b->count] = offset + offset_along(b->layout, input.point_axis, i);
-            if (++b->count == b->capacity) TIO_TRY(flush(b, error));
+    int count = b->count;
+    for (int i = 0; i < count; i++) {
+        const float *point = point_at(pillars, members[i]);
+        for (int axis = 0; axis < 3; axis++) {
+            xyz[TIO_FIELD][axis][i] = point[axis];
+            xyz[TIO_MINUS_MEAN][axis][i] = point[axis] - o->means[owners[i] - o->first][axis];
+            xyz[TIO_MINUS_CENTRE][axis][i] = point[axis] - o->centres[owners[i] - o->first][axis];
         }
     }
-    return flush(b, error);
+    for (int i = 0; i < count; i++)
+        b->point_offsets[i] = o->offsets[owners[i] - o->first] +
+                              offset_along(b->layout, input.point_axis, first + i - pillars->starts[owners[i]]);
+    for (int f = 0; f < input.feature_count; f++) {
+        tio_feature feature = input.features[f];
+        float *values = b->values + f * b->capacity, *x = xyz[TIO_FIELD][0], *y = xyz[TIO_FIELD][1],
+              *z = xyz[TIO_FIELD][2];
+        if (feature.kind == TIO_DISTANCE)
+            for (int i = 0; i < count; i++) values[i] = sqrtf(x[i] * x[i] + y[i] * y[i] + z[i] * z[i]);
+        else if (feature.field < 3)
+            memcpy(values, xyz[feature.kind][feature.field], (size_t)count * sizeof *values);
+        else
+            for (int i = 0; i < count; i++) values[i] = point_at(pillars, members[i])[feature.field];
+    }
+}
+
+static tio_status pack_members(const tio_pillars *pillars, batch *b, tio_error *error) {
+    origins o;
+    for (o.first = 0; o.first < pillars->count; o.first += BATCH_PILLARS) {
+        int32_t end = (int32_t)tio_min(o.first + BATCH_PILLARS, pillars->count);
+        find_origins(&o, b, pillars, end);
+        for (int32_t member = pillars->starts[o.first]; member < pillars->starts[end]; member += b->capacity) {
+            b->count = (int)tio_min(b->capacity, pillars->starts[end] - member);
+            decorate(b, pillars, &o, member);
+            TIO_TRY(flush(b, error));
+        }
+    }
+    return TIO_OK;
 }
 
 tio_status tio_pillars_pack(const tio_pillars *pillars, const tio_pillar_input *input, const tio_spec *spec,
@@ -231,7 +254,7 @@ tio_status tio_pillars_pack(const tio_pillars *pillars, const tio_pillar_input *
     TIO_TRY(start_batch(&b, spec, error));
     TIO_TRY(clear(&b, spec, buffer_bytes, error));
     uint64_t float_mode = tio_default_float_mode();
-    tio_status status = decorate(pillars, &b, error);
+    tio_status status = pack_members(pillars, &b, error);
     tio_restore_float_mode(float_mode);
     return status;
 }

@@ -34,7 +34,8 @@ static void repeat(void *column, size_t slot_bytes, int64_t count, int64_t lengt
 
 void tio_load_table(tio_table *table, const tio_job *job, const tio_nest *varying, bool along_rows) {
     int64_t entries[TIO_MAX_PERIOD], count = list_entries(varying, entries);
-    table->row_step = count > 1;
+    table->cycle = count;
+    table->row_step = !along_rows && count > 1;
     table->period = along_rows ? choose_period(count) : 0;
     int64_t length = along_rows ? table->period + TIO_MAX_BLOCK : count;
 

@@ -193,6 +193,8 @@ typedef struct {
     const int64_t *indices;   /* of the cells: (z * cells along y + y) * cells along x + x */
     const int32_t *counts;    /* of the points that each pillar kept */
     const int32_t *members;   /* the kept points' rows, pillar after pillar */
+    const int32_t *owners;    /* the pillar of each of those */
+    const int32_t *starts;    /* where each pillar's members start, and where the last one's end */
     int64_t not_finite, out_of_range, over_max_points, over_max_pillars; /* the dropped points */
 } tio_pillars;
 

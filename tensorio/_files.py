@@ -16,6 +16,7 @@ from .errors import TensorIOError, about
 
 PathLike = str | os.PathLike[str]
 MAX_TEXT_BYTES = 256 << 20
+_MAX_POINTER_BYTES = 1024
 _LFS_POINTER = b"version https://git-lfs"
 
 
@@ -25,9 +26,14 @@ def reading(path: PathLike) -> Iterator[Path]:
     _check_path(path)
     with about(path):
         try:
-            if Path(path).is_file() and head(Path(path), len(_LFS_POINTER)) == _LFS_POINTER:
+            file = Path(path)
+            if (
+                file.is_file()
+                and file.stat().st_size <= _MAX_POINTER_BYTES
+                and head(file, len(_LFS_POINTER)) == _LFS_POINTER
+            ):
                 raise TensorIOError("this is a Git LFS pointer, not the file itself; run `git lfs pull`")
-            yield Path(path)
+            yield file
         except OSError as error:
             raise TensorIOError(f"cannot be read: {error.strerror or error}") from None
         except MemoryError:

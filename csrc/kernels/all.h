@@ -3,6 +3,8 @@
 #include "wide.h"
 
 #include "convert.h"
+#include "locate.h"
 #include "move.h"
 
-const tio_kernels KERNELS = {.name = ISA_NAME, .encode = encode, .decode = decode, .recast = recast, .move = move};
+const tio_kernels KERNELS = {
+    .name = ISA_NAME, .encode = encode, .decode = decode, .recast = recast, .move = move, .locate = locate};

@@ -4,7 +4,7 @@
 
 enum { VECTOR_BYTES = LANES * sizeof(float), BLOCK = MOST_VECTORS * LANES };
 
-/* Where the vectors find their entries: at `entry` onwards in the table, or the same in every lane. */
+/* Where the vectors find their entries: at `entry` onwards in the table, or held in registers. */
 typedef struct {
     const tio_table *table;
     int64_t entry;
@@ -17,13 +17,15 @@ typedef struct {
 #define FLOAT_TERM(name, v) (t->per_lane ? vf_load(t->table->name + t->entry + (v)*LANES) : t->name)
 #define ZERO_POINT(v) (t->per_lane ? vi_load(t->table->zero_point + t->entry + (v)*LANES) : t->zero_point)
 
-TIO_INLINE void splat_terms(terms *t, int64_t entry, const tio_recipe *recipe, bool quick) {
+/* Holds one entry in every lane, or with `cyclic` the first LANES entries, for the vectors that follow. */
+TIO_INLINE void hold_terms(terms *t, int64_t entry, bool cyclic, const tio_recipe *recipe, bool quick) {
+#define HELD(type, name) (cyclic ? type##_load(t->table->name) : type##_splat(t->table->name[entry]))
     t->entry = entry;
-    if (quick || recipe->has_divisor) t->reciprocal = vf_splat(t->table->reciprocal[entry]);
-    if (recipe->has_divisor) t->divisor = vf_splat(t->table->divisor[entry]);
-    if (recipe->has_bias) t->bias = vf_splat(t->table->bias[entry]);
-    if (recipe->has_factor) t->factor = vf_splat(t->table->factor[entry]);
-    if (recipe->has_zero_point) t->zero_point = vi_splat(t->table->zero_point[entry]);
+    if (quick || recipe->has_divisor) t->reciprocal = HELD(vf, reciprocal);
+    if (recipe->has_divisor) t->divisor = HELD(vf, divisor);
+    if (recipe->has_bias) t->bias = HELD(vf, bias);
+    if (recipe->has_factor) t->factor = HELD(vf, factor);
+    if (recipe->has_zero_point) t->zero_point = HELD(vi, zero_point);
 }
 
 TIO_INLINE int64_t wide_zero_point(const terms *t, int lane, const tio_recipe *recipe) {

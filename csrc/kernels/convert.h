@@ -205,9 +205,9 @@ TIO_INLINE findings convert_rows(tio_rows rows, tio_recipe recipe, const tio_tab
     const uintptr_t skew = (uintptr_t)rows.to | (uintptr_t)rows.to_pitch;
     const bool aligned = decodes && rows.length >= 2 * BLOCK && skew % 4 == 0;
     const bool stream = aligned && recipe.stream, shifted = aligned && skew % VECTOR_BYTES;
-    splat_terms(&t, 0, &recipe, kind.method == QUICK);
+    hold_terms(&t, 0, table->period, &recipe, kind.method == QUICK);
     for (int64_t row = 0; row < rows.count; row++, rows.from += rows.from_pitch, rows.to += rows.to_pitch) {
-        if (row_entries) splat_terms(&t, row, &recipe, kind.method == QUICK);
+        if (row_entries) hold_terms(&t, row, false, &recipe, kind.method == QUICK);
         int64_t at = t.phase = 0;
         if (shifted) {
             convert_steps(&rows, 0, rows.length - 1, 1, false, kind, &t, &recipe, &found);
@@ -219,10 +219,12 @@ TIO_INLINE findings convert_rows(tio_rows rows, tio_recipe recipe, const tio_tab
     return found;
 }
 
-/* The commonest unpacking has so little arithmetic that testing flags would take a quarter of its time in the cache.
+/* Entries that repeat within a vector, such as those of four fields, need no loads while packing.
+ * The commonest unpacking has so little arithmetic that testing flags would take a quarter of its time in the cache.
  * It gets a loop in which they are constants. */
 TIO_INLINE findings choose_loop(tio_rows rows, const tio_recipe *recipe, const tio_table *table, variant kind) {
-    if (table->period) return convert_rows(rows, *recipe, table, kind, true);
+    bool fits_a_vector = kind.method <= GUARDED && table->cycle <= LANES && LANES % (int)table->cycle == 0;
+    if (table->period && !fits_a_vector) return convert_rows(rows, *recipe, table, kind, true);
     bool only_factor = recipe->has_factor && !recipe->has_divisor && !recipe->has_bias;
     bool cached = !(rows.from_ahead | rows.to_ahead) && !recipe->stream;
     if (kind.method == DECODE && kind.type <= TIO_INT16 && only_factor && cached) {

@@ -21,6 +21,10 @@ TIO_INLINE vf vf_load_double(const void *from) {
                            _mm256_cvtpd_ps((__m256d)vi_load(from)));
 }
 
+TIO_INLINE vf vf_keep_within(vf x, vf low, vf past, vf otherwise) {
+    return _mm256_blendv_ps(otherwise, x,
+                            _mm256_and_ps(_mm256_cmp_ps(x, low, _CMP_GE_OQ), _mm256_cmp_ps(x, past, _CMP_LT_OQ)));
+}
 TIO_INLINE vf vf_replace_nan(vf x, vf value) { return _mm256_blendv_ps(x, value, _mm256_cmp_ps(x, x, _CMP_UNORD_Q)); }
 TIO_INLINE vf vf_replace_finite(vf x, vf value) {
     return _mm256_blendv_ps(x, value, _mm256_cmp_ps(x - x, x, _CMP_ORD_Q));

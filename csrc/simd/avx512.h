@@ -24,6 +24,10 @@ TIO_INLINE vf vf_load_double(const void *from) {
                               _mm512_cvtpd_ps(_mm512_loadu_pd((const char *)from + 64)), 1);
 }
 
+TIO_INLINE vf vf_keep_within(vf x, vf low, vf past, vf otherwise) {
+    return _mm512_mask_mov_ps(otherwise,
+                              _mm512_mask_cmp_ps_mask(_mm512_cmp_ps_mask(x, low, _CMP_GE_OQ), x, past, _CMP_LT_OQ), x);
+}
 TIO_INLINE vf vf_replace_nan(vf x, vf value) {
     return _mm512_mask_mov_ps(x, _mm512_fpclass_ps_mask(x, CLASS_NAN), value);
 }

@@ -46,6 +46,9 @@ TIO_INLINE vf vf_from_int(vi x) { return vcvtq_f32_s32(x); }
 TIO_INLINE vf vf_fma(vf a, vf b, vf c) { return vfmaq_f32(c, a, b); }
 TIO_INLINE vf vf_fnma(vf a, vf b, vf c) { return vfmsq_f32(c, a, b); }
 TIO_INLINE vf vf_clamp(vf x, vf low, vf high) { return vminq_f32(vmaxq_f32(x, low), high); }
+TIO_INLINE vf vf_keep_within(vf x, vf low, vf past, vf otherwise) {
+    return vbslq_f32(vcgeq_f32(x, low) & vcltq_f32(x, past), x, otherwise);
+}
 TIO_INLINE vf vf_replace_nan(vf x, vf value) { return vbslq_f32(vceqq_f32(x, x), x, value); }
 TIO_INLINE vf vf_replace_finite(vf x, vf value) { return vbslq_f32(vcaltq_f32(x, vf_splat(INFINITY)), value, x); }
 

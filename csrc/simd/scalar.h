@@ -46,6 +46,8 @@ TIO_INLINE vf vf_fnma(vf a, vf b, vf c) { return c - a * b; }
 
 /* NaN passes through. */
 TIO_INLINE vf vf_clamp(vf x, vf low, vf high) { return x < low ? low : x > high ? high : x; }
+
+TIO_INLINE vf vf_keep_within(vf x, vf low, vf past, vf otherwise) { return x >= low && x < past ? x : otherwise; }
 TIO_INLINE vf vf_replace_nan(vf x, vf value) { return x != x ? value : x; }
 TIO_INLINE vf vf_replace_finite(vf x, vf value) { return isfinite(x) ? value : x; }
 
