@@ -167,7 +167,9 @@ void tio_schedule_nest(tio_schedule *schedule, const tio_job *job, const tio_nes
         schedule->tiles *= schedule->pieces[level];
     }
     order_tiles(schedule);
-    if (tio_nest_volume(loops, loops->depth) < PREFETCHED_ELEMENTS) return;
+    /* Hardware prefetching keeps up for longer where no staging interrupts the streams. */
+    bool staged = schedule->staged[TIO_FROM] || schedule->staged[TIO_TO];
+    if (tio_nest_volume(loops, loops->depth) < (staged ? 1 : 2) * PREFETCHED_ELEMENTS) return;
     for (int track = TIO_FROM; track <= TIO_TO; track++)
         schedule->ahead[track] = prefetch_distance(schedule, job, track);
 }

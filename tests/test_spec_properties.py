@@ -133,7 +133,7 @@ def test_a_broadcast_input_equals_its_copy(spec, data):
 
 @pytest.mark.parametrize("order", ["HWC", "CHW"])
 def test_a_tensor_large_enough_for_prefetching_and_threads(order):
-    layout = tio.Layout((401, 230, 37), "uint8", axes="HWC", order=order, align={"H": 64})
+    layout = tio.Layout((801, 230, 37), "uint8", axes="HWC", order=order, align={"H": 64})
     spec = tio.TensorSpec(layout, tio.Encoding.affine(np.linspace(0.01, 0.03, 37), 128, axis="C"))
     x = np.random.default_rng(0).standard_normal(spec.shape, np.float32)
     assert np.array_equal(spec.pack(x), reference.pack(spec, x))

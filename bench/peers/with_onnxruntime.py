@@ -3,6 +3,7 @@
 import numpy as np
 import onnxruntime
 from onnx import helper, numpy_helper
+from onnxruntime.capi import onnxruntime_pybind11_state as states
 
 
 def steps(case, reorder_codes):
@@ -67,7 +68,7 @@ def ways(case, source, target, threads):
         options.intra_op_num_threads = threads
         try:
             session = onnxruntime.InferenceSession(model.SerializeToString(), options)
-        except onnxruntime.capi.onnxruntime_pybind11_state.NotImplemented:
+        except (states.NotImplemented, states.Fail):  # it lacks a type, or its optimiser breaks the graph
             continue
         binding = session.io_binding()
         for bind, (name, array) in zip((binding.bind_input, binding.bind_output), ends.items(), strict=True):
