@@ -9,6 +9,7 @@ from .._arrays import Array, as_array
 from .._native import DTYPE_CODES, ffi
 from ..errors import TensorIOError
 
+MOST_FIELDS = 4096
 INTENSITY_NAMES = ("intensity", "i", "scalar_intensity", "reflectance", "reflectivity", "remission")
 
 

@@ -10,7 +10,7 @@ from .._arrays import Array, as_array
 from .._files import PathLike, head, read_npy, reading
 from .._native import integer
 from ..errors import TensorIOError
-from .cloud import Named, as_cloud, choose_fields, stack_columns
+from .cloud import MOST_FIELDS, Named, as_cloud, choose_fields, stack_columns
 from .formats import read_las, read_pcd, read_ply
 from .text import narrowed, read_table
 
@@ -90,8 +90,8 @@ def _read_headerless(path: Path, columns: int | None) -> Array:
             "the file has no header, so say how many floats a point has with columns= (--columns): "
             "4 for KITTI, 5 for nuScenes"
         )
-    if columns > 4096:
-        raise TensorIOError(f"columns counts the fields of one point and can be at most 4096, found {columns}")
+    if columns > MOST_FIELDS:
+        raise TensorIOError(f"columns counts the fields of one point and can be at most {MOST_FIELDS}, found {columns}")
     count, rest = divmod(path.stat().st_size, 4 * columns)
     if rest:
         left = f"{rest} bytes" if rest % 4 else f"{rest // 4} floats"

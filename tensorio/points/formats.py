@@ -12,13 +12,12 @@ import numpy as np
 from .._arrays import Array
 from .._files import head, require
 from ..errors import TensorIOError
-from .cloud import Named
+from .cloud import MOST_FIELDS, Named
 from .text import parse_rows
 
 Fields = list[tuple[str, str]]  # names and NumPy types
 
 _MOST_HEADER_BYTES = 1 << 16
-_MOST_FIELDS = 4096
 _MOST_LZF_RATIO = 88  # its longest back reference gives 264 bytes for 3
 _PCD_TYPES = {f"{kind}{size}" for kind in "iu" for size in (1, 2, 4, 8)} | {"f4", "f8"}
 _PLY_TYPES = {
@@ -47,10 +46,10 @@ def read_pcd(path: Path) -> Named:
     if (
         not len(names) == len(sizes) == len(kinds) == len(counts)
         or not set(types) <= _PCD_TYPES
-        or not 0 < sum(repeats) <= _MOST_FIELDS
+        or not 0 < sum(repeats) <= MOST_FIELDS
     ):
         raise TensorIOError(
-            f"FIELDS, SIZE, TYPE and COUNT must describe the same 1 to {_MOST_FIELDS} numbers, found {names}, "
+            f"FIELDS, SIZE, TYPE and COUNT must describe the same 1 to {MOST_FIELDS} numbers, found {names}, "
             f"{sizes}, {kinds} and {counts}"
         )
     fields = [

@@ -9,9 +9,11 @@ import numpy as np
 from .._arrays import Array
 from .._files import read_text
 from ..errors import TensorIOError
-from .cloud import Named
+from .cloud import MOST_FIELDS, Named
 
-_NUMBER = re.compile(r"[-+]?(?:(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:e[-+]?[0-9]+)?|nan|inf|infinity)", re.IGNORECASE)
+_NUMBER = re.compile(
+    r"[-+]?(?:(?:[0-9]+(?:\.[0-9]*|,[0-9]+)?|[.,][0-9]+)(?:e[-+]?[0-9]+)?|nan|inf|infinity)", re.IGNORECASE
+)
 _UNIT = re.compile(r" ?[(\[][^()\[\]]{0,20}[)\]]")
 _GROUPED = re.compile(r"(?<![0-9])[1-9][0-9]{0,2},[0-9]{3}(?![0-9])")
 _COMMENT = re.compile(r"\s*(?://|#(?!N/A|[A-Z/0]+[!?]))")  # a spreadsheet's #N/A or #DIV/0! is none
@@ -70,6 +72,8 @@ def _parts(lines: Lines) -> tuple[Lines, list[str] | None, Lines]:
 
 def parse_rows(rows: Lines, separator: str | None, width: int, positions: list[int] | None = None) -> Array:
     """The rows' cells as float64. Each row has `width` cells, of which only those at `positions` need be numbers."""
+    if width > MOST_FIELDS:
+        raise TensorIOError(f"a point has at most {MOST_FIELDS} fields, found {width}; write one point to a line")
     positions = list(range(width)) if positions is None else positions
     if not rows:
         return np.empty((0, len(positions)))

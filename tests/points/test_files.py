@@ -79,6 +79,10 @@ def test_real_files_have_the_manifest_s_counts_and_extents(real):
         assert np.allclose(extent, [np.float64(end.split(",")) for end in (low, high)], rtol=0, atol=0.0501)
 
 
+def test_a_comma_before_a_blank_separates(read):
+    assert read("a.csv", "0, 0, 0\n1.5, 2.5, 3").tolist() == [[0, 0, 0], [1.5, 2.5, 3]]
+
+
 def test_fields_are_picked_by_name_or_by_position(read, tmp_path):
     assert read("a.pcd", FILES["binary.pcd"], fields=["ring", "Z"]).tolist() == [[3, CLOUD[0, 2]], [4, 3]]
     assert read("a.pcd.bin", np.arange(10, dtype="f4").tobytes(), fields=[4, 0]).tolist() == [[4, 0], [9, 5]]
@@ -148,6 +152,7 @@ def test_an_empty_cloud_is_valid(read, name, data):
         ("a.csv", "1,,\nTitle\n4,5,6", {}, "line 1"),
         ("a.xyz", "-nan(ind) -nan(ind) -nan(ind)\n4 5 6", {}, "line 1"),
         ("a.pcd.bin", bytes(80), {"columns": 4}, "5 columns.*fields="),
+        ("a.csv", "1," * 100_000, {}, "at most 4096"),
         ("a.csv", CSV.replace(".", ","), {}, "header names 4.*decimal commas"),
         ("a.csv", "x;y;z\n1,234;2;3", {}, "decimals or thousands"),
         ("a.xyz", "1 oops 3\n4 5 6", {}, "line 1"),
@@ -158,7 +163,7 @@ def test_an_empty_cloud_is_valid(read, name, data):
         ("a.pcd", PCD[:60], {}, "ends with DATA"),
         ("a.ply", FILES["big.ply"].replace(b"vertex 2", b"vertex 99999999999999"), {}, "holds 2"),
     ],
-    ids=range(23),
+    ids=range(24),
 )
 def test_bad_files(read, name, data, options, message):
     with pytest.raises(tio.TensorIOError, match=f"{name}: .*{message}"):
