@@ -64,6 +64,12 @@ static tio_status run_slots(const tio_job *job, const slot_grid *grid, const tio
         for (int i = 0, count = tio_lower_box(job, first, counts, strides, nests); i < count; i++) {
             if (interleaved) split_points(&nests[i], field_axis, job, cloud);
             nests[i].start[job->values_track] += origin + slot * cloud->point_stride_bytes;
+            if (!job->convert && !cloud->point_stride_bytes) { /* repeating one point needs no tiles */
+                tio_mover mover;
+                tio_mover_init(&mover, &nests[i], job->element_bytes[TIO_TO], (tio_room){0});
+                tio_move(job->kernels, &mover, from, to);
+                continue;
+            }
             tio_schedule schedule;
             tio_schedule_nest(&schedule, job, &nests[i]);
             TIO_TRY(tio_run_schedule(job, &schedule, from, to, 0, 1, error));
@@ -90,6 +96,25 @@ static tio_status run_cloud(const tio_job *job, int field_axis, const tio_cloud 
     return run_slots(job, grid, cloud, extent.origin, 0, cloud->count, from, to, error);
 }
 
+/* Gives the slots after the cloud's the code of 0.0. Where that is one code for all, it is made once and copied. */
+static tio_status clear_slots(tio_job *job, const slot_grid *grid, const tio_cloud *cloud, void *buffer,
+                              tio_error *error) {
+    const tio_cloud zeros = {.fields = cloud->fields};
+    const tio_recipe *recipe = &job->recipe;
+    uint8_t zero[8] = {0}, code[8];
+    bool unshifted = !recipe->has_bias && !recipe->has_zero_point && tio_is_integer(recipe->to_type);
+    if (job->encoding.count <= 1 || unshifted) {
+        tio_schedule once;
+        tio_schedule_nest(&once, job, &(tio_nest){0});
+        TIO_TRY(tio_run_schedule(job, &once, zero, code, 0, 1, error));
+        memcpy(zero, code, (size_t)job->element_bytes[TIO_TO]);
+        job->convert = TIO_SKIP;
+        job->encoding.count = 0;
+        job->element_bytes[TIO_FROM] = job->element_bytes[TIO_TO];
+    }
+    return run_slots(job, grid, &zeros, 0, cloud->count, grid->slots, zero, buffer, error);
+}
+
 tio_status tio_points_pack(const tio_spec *spec, int field_axis, const tio_cloud *cloud, const void *points,
                            size_t points_bytes, void *buffer, size_t buffer_bytes, tio_error *error) {
     tio_job job;
@@ -97,10 +122,9 @@ tio_status tio_points_pack(const tio_spec *spec, int field_axis, const tio_cloud
     TIO_TRY(tio_job_init(&job, spec, TIO_FROM, cloud->dtype, &(tio_pack_options){.replace_nan = true}, error));
     TIO_TRY(run_cloud(&job, field_axis, cloud, &grid, points, points_bytes, buffer, buffer_bytes, error));
 
-    const float zero = 0;
-    const tio_cloud zeros = {.dtype = TIO_FLOAT32, .fields = cloud->fields};
+    if (cloud->count == grid.slots) return TIO_OK;
     if (cloud->dtype != TIO_FLOAT32) TIO_TRY(tio_job_init(&job, spec, TIO_FROM, TIO_FLOAT32, NULL, error));
-    return run_slots(&job, &grid, &zeros, 0, cloud->count, grid.slots, &zero, buffer, error);
+    return clear_slots(&job, &grid, cloud, buffer, error);
 }
 
 tio_status tio_points_unpack(const tio_spec *spec, int field_axis, const tio_cloud *cloud, const void *buffer,

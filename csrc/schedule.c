@@ -28,10 +28,9 @@ static int row_depth(const tio_nest *nest) {
     return nest->depth;
 }
 
-/* Tries rows in the memory order of `track`, with the tracks in `direct` not staged. */
-static bool try_rows(tio_schedule *schedule, const tio_job *job, int track, unsigned direct, int64_t least) {
+/* Tries rows in the nest's order, with the tracks in `direct` not staged. */
+static bool try_rows(tio_schedule *schedule, const tio_job *job, unsigned direct, int64_t least) {
     tio_nest *nest = &schedule->nest;
-    tio_nest_normalise(nest, track);
     int depth = row_depth(nest);
     for (int side = TIO_FROM; side <= TIO_TO; side++)
         if (direct >> side & 1) depth = (int)tio_min(depth, gapless_depth(job, nest, side));
@@ -40,9 +39,8 @@ static bool try_rows(tio_schedule *schedule, const tio_job *job, int track, unsi
 }
 
 /* Where each of many entries serves only a few elements, rows run along the entries, so that each is loaded once. */
-static bool try_rows_along_entries(tio_schedule *schedule, const tio_job *job) {
+static bool try_rows_along_entries(tio_schedule *schedule) {
     tio_nest *nest = &schedule->nest;
-    tio_nest_normalise(nest, job->values_track);
     int level = 0;
     while (level < nest->depth && !nest->loops[level].stride[TIO_ENTRY]) level++;
     if (level == 0 || level != nest->depth - 1 || tio_nest_volume(nest, level) >= SHORT_ROW ||
@@ -55,11 +53,16 @@ static bool try_rows_along_entries(tio_schedule *schedule, const tio_job *job) {
 
 static void choose_rows(tio_schedule *schedule, const tio_job *job) {
     int values = job->values_track, codes = !values;
-    if (!try_rows_along_entries(schedule, job) &&
-        !try_rows(schedule, job, values, 3, job->recipe.stream ? STREAMED_ROW : SHORT_ROW) &&
-        !try_rows(schedule, job, values, 1u << values, SHORT_ROW) &&
-        !try_rows(schedule, job, codes, 1u << codes, SHORT_ROW))
-        try_rows(schedule, job, values, 0, 0);
+    tio_nest_normalise(&schedule->nest, values);
+    if (!try_rows_along_entries(schedule) &&
+        !try_rows(schedule, job, 3, job->recipe.stream ? STREAMED_ROW : SHORT_ROW) &&
+        !try_rows(schedule, job, 1u << values, SHORT_ROW)) {
+        tio_nest_normalise(&schedule->nest, codes);
+        if (!try_rows(schedule, job, 1u << codes, SHORT_ROW)) {
+            tio_nest_normalise(&schedule->nest, values);
+            try_rows(schedule, job, 0, 0);
+        }
+    }
     for (int side = TIO_FROM; side <= TIO_TO; side++)
         schedule->staged[side] = gapless_depth(job, &schedule->nest, side) < schedule->run_depth;
 }

@@ -12,6 +12,10 @@ from .errors import TensorIOError
 ELEMENTS_PER_THREAD = 3 << 19
 PARTS_PER_THREAD = 4
 
+# For the short way through a repeated call, where every lookup counts. UNUSUAL is what sends a call the long way.
+CHARS, NULL, from_buffer = ffi.typeof("char[]"), ffi.NULL, ffi.from_buffer
+UNUSUAL = (AttributeError, BufferError, KeyError, MemoryError, TypeError, ValueError)
+
 
 class Plan:
     """`values` is an example of the float side, in the layout's shape. Without `options` the plan unpacks."""

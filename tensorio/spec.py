@@ -10,7 +10,7 @@ from numpy import ndarray
 
 from ._arrays import BYTES, Array, arranged, as_array, as_buffer, as_codes, as_output, memory_of, shape_in
 from ._native import call, ffi, lib
-from ._plan import Plan, pack_options
+from ._plan import CHARS, NULL, UNUSUAL, Plan, from_buffer, pack_options
 from ._value import Drawn, Value, expect
 from .encoding import Encoding
 from .errors import TensorIOError, about
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 _FLOAT32 = np.dtype(np.float32)
 _MAX_PLANS = 64
-_CHARS, _NULL, _from_buffer, _run = ffi.typeof("char[]"), ffi.NULL, ffi.from_buffer, lib.tio_run
+_run = lib.tio_run
 
 
 class TensorSpec(Value, Drawn):
@@ -45,6 +45,7 @@ class TensorSpec(Value, Drawn):
     _c: Any
     _values_dtype: np.dtype[Any]
     _plans: dict[object, Plan]
+    _field_axes: dict[object, int]  # of the kinds of cloud that `points.pack` has accepted
 
     def __init__(
         self,
@@ -56,7 +57,14 @@ class TensorSpec(Value, Drawn):
     ) -> None:
         expect(name, str, "name")
         expect({} if vendor is None else vendor, Mapping, "vendor")
-        self._set(layout=layout, encoding=encoding, name=name, vendor=MappingProxyType(dict(vendor or {})), _plans={})
+        self._set(
+            layout=layout,
+            encoding=encoding,
+            name=name,
+            vendor=MappingProxyType(dict(vendor or {})),
+            _plans={},
+            _field_axes={},
+        )
         with about(self.label if name else ""):
             expect(layout, Layout, "layout")
             c = ffi.new("tio_spec *", {"layout": layout._c[0]})
@@ -71,7 +79,7 @@ class TensorSpec(Value, Drawn):
         values_dtype = layout.dtype if keeps_type else _FLOAT32
         self._set(shape=layout.shape, dtype=layout.dtype, nbytes=layout.nbytes, _c=c, _values_dtype=values_dtype)
 
-    @property
+    @cached_property
     def label(self) -> str:
         """How messages refer to this tensor."""
         return f"tensor {self.name!r}" if self.name else f"the {self.layout.dtype} tensor {self.layout.shape}"
@@ -104,10 +112,10 @@ class TensorSpec(Value, Drawn):
                 np.empty(self.nbytes // self.dtype.itemsize, self.dtype) if out is None and fill_padding else out
             )
             if codes.dtype is self.dtype and codes.ndim == 1 and (plan.small if threads is None else threads == 1):
-                source, target = _from_buffer(_CHARS, x), _from_buffer(_CHARS, codes, True)
-                if not _run(plan.c, source, len(source), target, len(target), _NULL):
+                source, target = from_buffer(CHARS, x), from_buffer(CHARS, codes, True)
+                if not _run(plan.c, source, len(source), target, len(target), NULL):
                     return codes
-        except (AttributeError, BufferError, KeyError, MemoryError, TypeError, ValueError):
+        except UNUSUAL:
             pass
         with about(self.label):
             return self._pack(as_array(x), out, axes, fill_padding, clip, nan, threads)
@@ -126,10 +134,10 @@ class TensorSpec(Value, Drawn):
                 else type(buffer) in (bytes, bytearray)
             )
             if suits and (plan.small if threads is None else threads == 1):
-                source, target = _from_buffer(_CHARS, buffer), _from_buffer(_CHARS, values, True)
-                if not _run(plan.c, source, len(source), target, len(target), _NULL):
+                source, target = from_buffer(CHARS, buffer), from_buffer(CHARS, values, True)
+                if not _run(plan.c, source, len(source), target, len(target), NULL):
                     return values
-        except (AttributeError, BufferError, KeyError, MemoryError, TypeError, ValueError):
+        except UNUSUAL:
             pass
         with about(self.label):
             return self._unpack(buffer, out, axes, threads)
@@ -167,7 +175,7 @@ class TensorSpec(Value, Drawn):
         key = (x.shape, x.strides, x.dtype, ndarray, axes, bool(fill_padding), clip, nan)
         plan = self._plan(key, values, options)
         buffer = self._buffer_for(out)
-        if status := plan.run(memory_of(values), _from_buffer(buffer), threads):
+        if status := plan.run(memory_of(values), from_buffer(buffer), threads):
             from .measurement import explain_failure
 
             raise TensorIOError(explain_failure(status, self, x, axes, nan))
@@ -180,7 +188,7 @@ class TensorSpec(Value, Drawn):
         result = allocate(shape_in(self.layout, axes), dtype) if out is None else as_output(out, dtype)
         values = arranged(result, self.layout, axes, "out")
         plan = self._plan((result.shape, result.strides, dtype, axes), values)
-        if plan.run(_from_buffer(data), memory_of(values), threads):
+        if plan.run(from_buffer(data), memory_of(values), threads):
             raise TensorIOError("out overlaps the buffer in memory; give each its own memory")
         return result
 

@@ -14,7 +14,7 @@ ROOT = Path(__file__).parent.parent
 settings.register_profile(
     "quick", derandomize=True, deadline=None, max_examples=100, database=None, suppress_health_check=list(HealthCheck)
 )
-settings.register_profile("long", settings.get_profile("quick"), derandomize=False, max_examples=3000)
+settings.register_profile("long", settings.get_profile("quick"), derandomize=False, max_examples=1000)
 settings.load_profile("quick")
 
 

@@ -103,7 +103,7 @@ def test_clipping_is_counted_and_can_be_refused(spec, data):
 def test_integers_are_copied_exactly_or_refused(layout, source, data, rng):
     x = np.asarray(
         random_codes(rng, layout.shape, np.dtype(source))
-        >> data.draw(st.integers(0, 8 * np.dtype(source).itemsize - 1)),
+        >> np.dtype(source).type(data.draw(st.integers(0, 8 * np.dtype(source).itemsize - 1))),
         source,
     )
     with np.errstate(over="ignore"):

@@ -53,7 +53,9 @@ static void copy_gapless_rows(const tio_block *block) { copy_rows(block, false);
 /* Sets every element of the block to the source's one element. */
 static void fill_rows(const tio_block *block) {
     uint8_t pattern[VECTOR_BYTES];
-    for (int i = 0; i < VECTOR_BYTES; i++) pattern[i] = block->from[i & (block->element_bytes - 1)];
+    uint8_t word[8];
+    for (int i = 0; i < 8; i++) word[i] = block->from[i & (block->element_bytes - 1)];
+    for (int i = 0; i < VECTOR_BYTES; i += 8) memcpy(pattern + i, word, VECTOR_BYTES < 8 ? VECTOR_BYTES : 8);
     tio_block repeated = *block;
     repeated.from = pattern;
     copy_rows(&repeated, true);

@@ -2,8 +2,11 @@
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from .._arrays import Array, as_buffer, memory_of
 from .._native import call, ffi, integer, lib, one_of
+from .._plan import CHARS, NULL, UNUSUAL, from_buffer
 from .._value import expect
 from ..errors import TensorIOError, about
 from ..layout import Axis, Layout
@@ -14,6 +17,7 @@ if TYPE_CHECKING:
     from ..measurement import Measurement, RoundTrip
 
 INTERLEAVED = "interleaved"
+_CLOUD, _FLOAT32_CODE = ffi.typeof("tio_cloud *"), lib.TIO_FLOAT32
 
 
 def pack(
@@ -24,6 +28,18 @@ def pack(
     `field_axis="interleaved"` lays whole points along the width. Unused slots and NaN get the code of 0.0.
     `overflow="truncate"` drops the points for which there is no room.
     """
+    # A dense float32 cloud like an earlier one goes straight to the core. Anything else takes the long way.
+    try:
+        count, fields = cloud.shape
+        axis = spec._field_axes[fields, cloud.dtype, type(cloud), field_axis, overflow]
+        codes: Array = np.empty(spec.nbytes // spec.dtype.itemsize, spec.dtype) if out is None else out
+        if codes.dtype is spec.dtype and codes.ndim == 1:
+            source, target = from_buffer(CHARS, cloud), from_buffer(CHARS, codes, True)
+            c = ffi.new(_CLOUD, (_FLOAT32_CODE, count, fields, 4 * fields, 4))
+            if not lib.tio_points_pack(spec._c, axis, c, source, len(source), target, len(target), NULL):
+                return codes
+    except UNUSUAL:
+        pass
     expect(spec, TensorSpec, "spec")
     with about(spec.label):
         points = _fitting(spec, cloud, overflow)
@@ -41,6 +57,8 @@ def pack(
             ffi.from_buffer(buffer),
             len(buffer),
         )
+        if points.dtype == np.float32 and isinstance(field_axis, Axis | None):
+            spec._field_axes[points.shape[1], points.dtype, np.ndarray, field_axis, overflow] = axis
         return spec._result(buffer, out)
 
 

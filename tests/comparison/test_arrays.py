@@ -110,7 +110,7 @@ def test_small_cases(reference, device, cause):
 
 @given(st.integers(0, 2**32), st.integers(2, 3000), st.sampled_from([np.round, np.floor, np.trunc]), st.booleans())
 def test_honest_8_bit_noise_is_ok(seed, size, rounding, relu):
-    x = np.random.default_rng(seed).normal(size=size).clip(0 if relu else None, None)
+    x = np.random.default_rng(seed).normal(size=size).clip(0 if relu else -np.inf, None)
     step = (np.abs(x).max() or 1) / 127
     assert tio.compare(x, rounding(x / step) * step).ok
 

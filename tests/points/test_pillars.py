@@ -41,7 +41,7 @@ def group(pillars, cloud):
 def decorate(pillars, cloud, preset):
     voxels, cells, counts, _ = group(pillars, cloud)
     size, xyz, r = np.float32(pillars.voxel_size), voxels[..., :3], voxels[..., 3:4]
-    mean = xyz - (np.cumsum(xyz, axis=1)[:, -1] / np.float32(counts)[:, None])[:, None]
+    mean = xyz - (sum(xyz.swapaxes(0, 1)) / np.float32(counts)[:, None])[:, None]
     centre = xyz - (np.float32(cells[:, ::-1]) * size + (size / 2 + np.float32(pillars.point_range[:3])))[:, None]
     columns = {
         "nutonomy": [xyz, r, mean, centre[..., :2]],

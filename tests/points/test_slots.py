@@ -67,3 +67,14 @@ def test_out_may_not_overlap_the_cloud():
     cloud = np.zeros((2, 4), np.float32)
     with pytest.raises(tio.TensorIOError, match="overlaps"):
         tio.points.pack(tio.tidl.spec(width=8, height=1, dtype="float32"), cloud, cloud)
+
+
+def test_a_repeated_call_makes_the_same_checks():
+    spec, cloud = tio.tidl.spec(width=6, height=1, dtype="int8"), np.float32([[1, 2, 3], [4, 5, 6]])
+    out = tio.points.pack(spec, cloud)
+    assert tio.points.pack(spec, cloud[1:], out) is out
+    assert out.tolist() == [4, 5, 6, 0, 0, 0]
+    assert tio.points.pack(spec, np.asfortranarray(cloud)).tolist() == [1, 2, 3, 4, 5, 6]
+    for arguments, message in (([np.tile(cloud, (2, 1))], "room for 2"), ([cloud, out[:5]], "6 bytes")):
+        with pytest.raises(tio.TensorIOError, match=message):
+            tio.points.pack(spec, *arguments)
