@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from .._native import integer
 from ..errors import TensorIOError
 from ..layout import Axis, Layout
-from ..points.cloud import field_names
+from ..points.cloud import MOST_FIELDS, field_names
 from ..points.slots import find_field_axis
 from .markup import FIELD_COLOURS, cut
 from .sheet import Index
 
 FieldNames = int | str | Sequence[str]
-MAX_FIELDS = 4096
 
 
 @dataclass(frozen=True)
@@ -58,6 +57,6 @@ def _names(fields: FieldNames) -> tuple[str, ...]:
     if isinstance(fields, str):
         fields = fields.replace(",", " ").split()
     count = len(fields) if isinstance(fields, Sequence) else integer(fields, "fields")
-    if not 1 <= count <= MAX_FIELDS:
-        raise TensorIOError(f'expected 1 to {MAX_FIELDS} fields, such as "x y z r", found {count}')
+    if not 1 <= count <= MOST_FIELDS:
+        raise TensorIOError(f'expected 1 to {MOST_FIELDS} fields, such as "x y z r", found {count}')
     return tuple(map(str, fields) if isinstance(fields, Sequence) else field_names(count))
