@@ -44,6 +44,16 @@
 #define tio_prefetch(base, offset) ((void)(base), (void)(offset))
 #endif
 
+/* The next row's address. Hiding it keeps the compiler from working out every row's offset before an unrolled loop,
+ * more than it has registers for. It may lie outside the buffer, if it is not used. */
+TIO_INLINE uint8_t *tio_walk(const uint8_t *row, int64_t pitch) {
+    uintptr_t next = (uintptr_t)row + (uintptr_t)pitch;
+#ifdef __GNUC__
+    __asm__("" : "+r"(next));
+#endif
+    return (uint8_t *)next;
+}
+
 #define TIO_TRY(call)                          \
     do {                                       \
         tio_status status_ = (call);           \

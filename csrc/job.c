@@ -10,32 +10,12 @@ static bool any_differs(const float *values, int64_t count, float identity) {
     return false;
 }
 
-static bool all_within(const float *values, int64_t count, float low, float high) {
-    for (int64_t i = 0; values && i < count; i++)
-        if (fabsf(values[i]) < low || fabsf(values[i]) > high) return false;
-    return true;
-}
-
-static bool all_powers_of_two(const float *values, int64_t count) {
-    int exponent;
-    for (int64_t i = 0; values && i < count; i++)
-        if (fabsf(frexpf(values[i], &exponent)) != 0.5f) return false;
-    return true;
-}
-
-/* Within these bounds a fused correction can underflow only for a quotient too small to reach a code. */
-static tio_division choose_division(const float *divisors, const float *factors, int64_t count) {
-    if (!all_within(divisors, count, 0x1p-40f, 0x1p40f)) return TIO_BY_DIVIDE;
-    if (all_powers_of_two(divisors, count)) return TIO_BY_PRODUCT;
-    return all_within(factors, count, 0, 0x1p30f) ? TIO_BY_FMA : TIO_BY_DIVIDE;
-}
-
 static void set_arithmetic(tio_recipe *recipe, const tio_encoding *encoding, bool packing) {
     int64_t count = tio_max(encoding->count, 1), headroom = 1 << 29;
     const float *divisors = packing ? encoding->step : encoding->gain,
                 *factors = packing ? encoding->gain : encoding->step;
     recipe->rounding = encoding->rounding;
-    recipe->division = choose_division(divisors, factors, count); /* by product if there is no divisor */
+    recipe->division = tio_choose_division(divisors, factors, count); /* by product if there is no divisor */
     recipe->has_divisor = any_differs(divisors, count, 1);
     recipe->has_bias = any_differs(encoding->bias, count, 0);
     recipe->has_factor = any_differs(factors, count, 1);
@@ -44,6 +24,18 @@ static void set_arithmetic(tio_recipe *recipe, const tio_encoding *encoding, boo
         recipe->needs_64_bits |= encoding->zero_point[i] > headroom || encoding->zero_point[i] < -headroom;
     }
     recipe->needs_64_bits |= recipe->code_min > headroom || recipe->code_max < -headroom;
+}
+
+/* Leaves overflow to the CPU's flag and splits the reciprocal, where the codes stay the same. */
+static void shorten_packing(tio_recipe *recipe, const tio_encoding *encoding, const tio_kernels *kernels) {
+    bool narrow = recipe->to_type <= TIO_INT16;
+    recipe->watches = !kernels->vectorised || !tio_invalid_flag_works() || (recipe->has_zero_point && !narrow);
+    if (!narrow || recipe->watches || recipe->has_bias || recipe->has_factor || recipe->division == TIO_BY_DIVIDE)
+        return;
+    uint64_t float_mode = tio_default_float_mode();
+    if (tio_safe_to_split(encoding->step, tio_max(encoding->count, 1), 8 * tio_dtype_bytes(recipe->to_type)))
+        recipe->division = TIO_BY_SPLIT;
+    tio_restore_float_mode(float_mode);
 }
 
 static void set_code_range(tio_recipe *recipe, const tio_encoding *encoding, tio_dtype dtype) {
@@ -119,6 +111,7 @@ tio_status tio_job_init(tio_job *job, const tio_spec *spec, int values_track, ti
     if (options) job->recipe.options = *options;
     set_code_range(&job->recipe, &spec->encoding, spec->layout.dtype);
     set_arithmetic(&job->recipe, &spec->encoding, packing);
+    if (packing) shorten_packing(&job->recipe, &spec->encoding, job->kernels);
     if (is_identity(&job->recipe)) job->encoding = (tio_encoding){0};
     return packing ? choose_pack_stages(job, error) : choose_unpack_stages(job, error);
 }

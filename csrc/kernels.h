@@ -18,9 +18,10 @@ enum {
     TIO_TABLE_LENGTH = TIO_MAX_PERIOD + TIO_MAX_BLOCK
 };
 
-/* All three give the IEEE quotient where the planner chooses them. */
+/* All give the codes of the IEEE quotient where the planner chooses them. */
 typedef enum {
     TIO_BY_PRODUCT, /* the divisors are powers of two */
+    TIO_BY_SPLIT,   /* two products, with the reciprocal and with its residue */
     TIO_BY_FMA,     /* a product and two fused corrections */
     TIO_BY_DIVIDE
 } tio_division;
@@ -33,6 +34,7 @@ typedef struct {
     bool has_divisor, has_bias, has_factor, has_zero_point;
     bool has_code_range;
     bool needs_64_bits; /* a zero point or the code range leaves no headroom in 32-bit lanes */
+    bool watches;       /* the invalid-operation flag would not report every code that overflows its lane */
     bool stream;        /* the destination is too large to be worth caching */
     int64_t code_min, code_max;
     tio_pack_options options;
@@ -42,7 +44,8 @@ typedef struct {
  * gain; unpacking does the opposite. Only the columns that the recipe uses are filled. */
 typedef struct {
     _Alignas(64) float divisor[TIO_TABLE_LENGTH];
-    float reciprocal[TIO_TABLE_LENGTH], bias[TIO_TABLE_LENGTH], factor[TIO_TABLE_LENGTH];
+    float reciprocal[TIO_TABLE_LENGTH], residue[TIO_TABLE_LENGTH]; /* 1 / divisor, and what its rounding lost */
+    float bias[TIO_TABLE_LENGTH], factor[TIO_TABLE_LENGTH];
     int32_t zero_point[TIO_TABLE_LENGTH];
     int64_t wide_zero_point[TIO_TABLE_LENGTH];
     int64_t period;   /* element i of a row takes entry i % period; 0 if a whole row takes one entry */
@@ -66,17 +69,20 @@ typedef struct {
     uint64_t pad_bits;
 } tio_room;
 
+typedef struct tio_block tio_block;
+typedef void tio_copier(const tio_block *, const uint8_t *from, uint8_t *to);
+
 /* A copy of unchanged elements over three loops. */
-typedef struct {
-    const uint8_t *from;
-    uint8_t *to;
+struct tio_block {
     int element_bytes;
     tio_loop along;  /* has the destination's smallest stride */
     tio_loop across; /* has the source's smallest stride, if that is another loop */
     tio_loop outer;
     tio_room room;
     int64_t ahead[2]; /* as in tio_rows, by track */
-} tio_block;
+    tio_copier *copy;
+    int64_t transposed; /* points that the copier moves in registers */
+};
 
 /* Points on their way into pillars. */
 typedef struct {
@@ -87,14 +93,16 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    /* float32 to codes. `*guarded` starts false; the kernel sets it once it has met a value that its quick loop
-     * cannot convert, so that later calls need not try. */
+    bool vectorised; /* with fused products, and roundings that raise the invalid-operation flag */
+    /* float32 to codes. `*guarded` starts false, for a quick loop. Its codes are void if it raises the
+     * invalid-operation flag: set `*guarded` and call again. The kernel does that itself where the recipe watches. */
     tio_status (*encode)(const tio_rows *, const tio_recipe *, const tio_table *, bool *guarded);
     /* Any type to float32. */
     void (*decode)(const tio_rows *, const tio_recipe *, const tio_table *);
     /* Integers to other integers, or to float32 on their way to a float to_type, exactly. */
     tio_status (*recast)(const tio_rows *, const tio_recipe *);
-    void (*move)(const tio_block *);
+    /* Sets a block's last two members from the others. */
+    void (*choose_copier)(tio_block *);
     /* Sets a chunk's cells and keys from its xyz, all TIO_CHUNK of them, and returns how many are not finite. */
     int (*locate)(tio_chunk *, const tio_grid *, const int32_t *cells_xyz, uint32_t outside_key);
 } tio_kernels;
@@ -104,9 +112,16 @@ extern const tio_kernels tio_kernels_scalar, tio_kernels_avx2, tio_kernels_avx51
 /* The table behind tio_isa, or NULL. */
 const tio_kernels *tio_choose_kernels(tio_error *error);
 
-/* Sets IEEE defaults (round to nearest, subnormals kept, no traps) and returns the caller's mode for
- * tio_restore_float_mode. */
+/* Sets IEEE defaults (round to nearest, subnormals kept, no traps), lowers the invalid-operation flag, and returns
+ * the caller's mode for tio_restore_float_mode. */
 uint64_t tio_default_float_mode(void);
 void tio_restore_float_mode(uint64_t mode);
+
+/* Whether the flag has been raised since. Some emulators, Valgrind for one, never raise it. */
+bool tio_invalid_raised(void);
+bool tio_invalid_flag_works(void);
+
+/* Orders the stores that bypassed the cache before any later ones. */
+void tio_end_streaming(void);
 
 #endif

@@ -18,7 +18,8 @@ static void promote_across(tio_nest *nest) {
     tio_nest_promote(nest, best, 1);
 }
 
-void tio_mover_init(tio_mover *mover, const tio_nest *elements, int element_bytes, tio_room room) {
+void tio_mover_init(tio_mover *mover, const tio_kernels *kernels, const tio_nest *elements, int element_bytes,
+                    tio_room room) {
     tio_nest *nest = &mover->nest;
     tio_nest_copy(nest, elements, elements->depth);
     for (int level = 0; level < nest->depth; level++) nest->loops[level].stride[TIO_ENTRY] = 0;
@@ -35,16 +36,14 @@ void tio_mover_init(tio_mover *mover, const tio_nest *elements, int element_byte
                                .across = nest->loops[1],
                                .outer = nest->loops[2],
                                .room = room};
+    kernels->choose_copier(&mover->block);
 }
 
-void tio_move(const tio_kernels *kernels, tio_mover *mover, const uint8_t *from, uint8_t *to) {
+void tio_move(tio_mover *mover, const uint8_t *from, uint8_t *to) {
     int64_t index[TIO_MAX_LOOPS], *at = mover->nest.start; /* a whole turn brings `at` back */
     for (int level = 3; level < mover->nest.depth; level++) index[level] = 0;
-    do {
-        mover->block.from = from + at[TIO_FROM];
-        mover->block.to = to + at[TIO_TO];
-        kernels->move(&mover->block);
-    } while (tio_nest_next(&mover->nest, 3, index, at));
+    do mover->block.copy(&mover->block, from + at[TIO_FROM], to + at[TIO_TO]);
+    while (tio_nest_next(&mover->nest, 3, index, at));
 }
 
 tio_room tio_find_room(const tio_layout *layout, bool last_block) {
@@ -77,8 +76,8 @@ static void fill(const tio_job *job, uint8_t *buffer, int64_t start, int64_t byt
     repeats.loops[repeats.depth++] = (tio_loop){bytes / element, {[TIO_TO] = element}};
     repeats.start[TIO_TO] = start;
     tio_mover mover;
-    tio_mover_init(&mover, &repeats, element, (tio_room){0});
-    tio_move(job->kernels, &mover, pad, buffer);
+    tio_mover_init(&mover, job->kernels, &repeats, element, (tio_room){0});
+    tio_move(&mover, pad, buffer);
 }
 
 void tio_fill_padding(const tio_job *job, uint8_t *buffer, int64_t buffer_bytes) {

@@ -124,17 +124,17 @@ TIO_INLINE int32_t assign_chunk(const tio_chunk *chunk, int points, workspace wo
 
 static void assign(tio_pillars *pillars, const tio_kernels *kernels, workspace work) {
     tio_chunk chunk;
-    tio_block to_planes = {.to = (uint8_t *)chunk.xyz,
-                           .element_bytes = 4,
+    tio_block to_planes = {.element_bytes = 4,
                            .along = {.stride = {4 * pillars->fields, 4}},
                            .across = {3, {4, sizeof *chunk.xyz}},
                            .outer = {.count = 1}};
     for (int32_t first = 0; first < pillars->point_count; first += TIO_CHUNK) {
         int points = (int)tio_min(TIO_CHUNK, pillars->point_count - first);
         if (points < TIO_CHUNK) memset(chunk.xyz, 0, sizeof chunk.xyz);
-        to_planes.from = (const uint8_t *)(pillars->points + (int64_t)first * pillars->fields);
         to_planes.along.count = points;
-        kernels->move(&to_planes);
+        kernels->choose_copier(&to_planes);
+        to_planes.copy(&to_planes, (const uint8_t *)(pillars->points + (int64_t)first * pillars->fields),
+                       (uint8_t *)chunk.xyz);
         pillars->not_finite += kernels->locate(&chunk, &pillars->grid, work.cells, (uint32_t)work.slots);
         int32_t *tally_of = work.tally_of + first, *rank_of = work.rank_of + first;
         pillars->count = work.hashed ? assign_chunk(&chunk, points, work, true, pillars->count, tally_of)

@@ -31,6 +31,18 @@ typedef struct {
 tio_status tio_job_init(tio_job *job, const tio_spec *spec, int values_track, tio_dtype values_type,
                         const tio_pack_options *options, tio_error *error);
 
+/* How to divide by `divisors` before multiplying by `factors`. Either may be NULL. Never TIO_BY_SPLIT. */
+tio_division tio_choose_division(const float *divisors, const float *factors, int64_t count);
+
+/* Whether TIO_BY_SPLIT gives the right codes of so many bits, where the quotient is rounded with no other step between.
+ * Needs the default float mode. */
+bool tio_safe_to_split(const float *divisors, int64_t count, int code_bits);
+
+/* 1 / divisor - reciprocal, rounded once. */
+static inline float tio_residue(float divisor, float reciprocal) {
+    return (float)(1 - (double)divisor * reciprocal) / divisor;
+}
+
 /* Lowers the elements from `first` on, `counts` along each axis, and returns the number of nests: a blocked axis
  * can start and end in the middle of a block. The values' strides are per axis, and element `first` is at their 0. */
 int tio_lower_box(const tio_job *job, const int64_t *first, const int64_t *counts, const int64_t *value_strides,
@@ -65,8 +77,9 @@ typedef struct {
     tio_nest nest; /* its loops past the block's three remain to be stepped */
 } tio_mover;
 
-void tio_mover_init(tio_mover *mover, const tio_nest *nest, int element_bytes, tio_room room);
-void tio_move(const tio_kernels *kernels, tio_mover *mover, const uint8_t *from, uint8_t *to);
+void tio_mover_init(tio_mover *mover, const tio_kernels *kernels, const tio_nest *nest, int element_bytes,
+                    tio_room room);
+void tio_move(tio_mover *mover, const uint8_t *from, uint8_t *to);
 
 /* The padding that follows the innermost elements of a whole tensor, or of its last block along a blocked axis. */
 tio_room tio_find_room(const tio_layout *layout, bool last_block);

@@ -66,8 +66,8 @@ static tio_status run_slots(const tio_job *job, const slot_grid *grid, const tio
             nests[i].start[job->values_track] += origin + slot * cloud->point_stride_bytes;
             if (!job->convert && !cloud->point_stride_bytes) { /* repeating one point needs no tiles */
                 tio_mover mover;
-                tio_mover_init(&mover, &nests[i], job->element_bytes[TIO_TO], (tio_room){0});
-                tio_move(job->kernels, &mover, from, to);
+                tio_mover_init(&mover, job->kernels, &nests[i], job->element_bytes[TIO_TO], (tio_room){0});
+                tio_move(&mover, from, to);
                 continue;
             }
             tio_schedule schedule;

@@ -3,12 +3,14 @@
 
 enum {
     SHORT_ROW = 32,      /* a row below this is better staged than converted where it lies */
-    STREAMED_ROW = 4096, /* the same when streaming, which wants whole cache lines */
+    STREAMED_ROW = 256,  /* the same when streaming, which wants whole cache lines */
     DIRECT_TILE = 32768, /* elements in a tile that needs no scratch */
     SMALL_TILE = 1024,
-    PREFETCH_BYTES = 8192,
+    BRIEF_TILE = 4096,
+    UNCACHED_ELEMENTS = 1 << 19,   /* more do not fit a second-level cache */
     PREFETCHED_ELEMENTS = 3 << 20, /* fewer are likely to be in a cache, where prefetching only costs */
-    PLANES_PER_TILE = 64           /* how far a transposing tile reaches along the staged side's innermost loop */
+    ELEMENTS_AHEAD = 2048,
+    PLANES_PER_TILE = 64 /* how far a transposing tile reaches along the staged side's innermost loop */
 };
 
 /* How many of the inner loops are gapless on a track. */
@@ -116,13 +118,16 @@ static int64_t grow_row(tio_schedule *schedule, int64_t capacity, int wanted, in
     return length;
 }
 
-/* Tiles follow the memory, except that a table with many entries is used up before the next one is built. */
+/* Tiles follow the memory, except that a table with many entries is used up before the next one is built. Loops that
+ * one tile covers come last. */
 static void order_tiles(tio_schedule *schedule) {
     int placed = 0;
-    for (int late = 0; late <= 1; late++)
-        for (int level = 0; level < schedule->nest.depth; level++)
-            if (late == (schedule->period_depth && schedule->nest.loops[level].stride[TIO_ENTRY]))
-                schedule->order[placed++] = level;
+    for (int turn = 0; turn < 3; turn++) {
+        for (int level = 0; level < schedule->nest.depth; level++) {
+            bool late = schedule->period_depth && schedule->nest.loops[level].stride[TIO_ENTRY];
+            if (turn == (schedule->pieces[level] == 1 ? 2 : late)) schedule->order[placed++] = level;
+        }
+    }
 }
 
 /* A side whose tile is one stretch of memory looks a fixed distance ahead. One that is many stretches, which
@@ -134,7 +139,7 @@ static int64_t prefetch_distance(const tio_schedule *schedule, const tio_job *jo
         span += (schedule->tile[level] - 1) * tio_abs(nest->loops[level].stride[track]);
         bytes *= schedule->tile[level];
     }
-    if (span <= 2 * bytes) return PREFETCH_BYTES;
+    if (span <= 2 * bytes) return ELEMENTS_AHEAD * job->element_bytes[track];
     for (const int *level = schedule->order; level < schedule->order + nest->depth; level++)
         if (schedule->pieces[*level] > 1) return schedule->tile[*level] * nest->loops[*level].stride[track];
     return 0;
@@ -149,6 +154,10 @@ void tio_schedule_nest(tio_schedule *schedule, const tio_job *job, const tio_nes
     int wanted = staged_loop(schedule, job);
     int64_t capacity = tile_capacity(schedule, job);
     int64_t planes = wanted < 0 ? 1 : tio_min(loops->loops[wanted].count, PLANES_PER_TILE);
+    /* While a tile is moved, no values flow to or from memory. A brief pause is bridged by the hardware's prefetching.
+     */
+    if (wanted >= 0 && tio_nest_volume(loops, loops->depth) >= UNCACHED_ELEMENTS)
+        capacity = tio_min(capacity, tio_max((job->recipe.stream ? 1024 : 256) * planes, BRIEF_TILE));
     int64_t length = grow_row(schedule, capacity, wanted, tio_min(planes, capacity / TIO_MAX_BLOCK));
 
     /* Rows whose entries vary along them must all have the same ones. */

@@ -46,6 +46,8 @@ void tio_load_table(tio_table *table, const tio_job *job, const tio_nest *varyin
                 *factors = packing ? encoding->gain : encoding->step;
     FILL(divisor, recipe->has_divisor, divisors[entries[i]]);
     FILL(reciprocal, packing || recipe->has_divisor, recipe->has_divisor ? 1 / table->divisor[i] : 1);
+    FILL(residue, recipe->division == TIO_BY_SPLIT,
+         recipe->has_divisor ? tio_residue(table->divisor[i], table->reciprocal[i]) : 0);
     FILL(bias, recipe->has_bias, packing ? encoding->bias[entries[i]] : -encoding->bias[entries[i]]);
     FILL(factor, recipe->has_factor, factors[entries[i]]);
     FILL(zero_point, recipe->has_zero_point, (int32_t)encoding->zero_point[entries[i]]);

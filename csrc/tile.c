@@ -1,6 +1,9 @@
 /* Running a schedule: each tile through its stages. */
 #include "plan.h"
 
+/* Tiles that share one setup, and that are all packed again if one holds NaN or infinity. */
+enum { MOST_ALIKE = 16 };
+
 /* What all tiles of one size share. */
 typedef struct {
     int64_t length, count; /* of their rows */
@@ -38,7 +41,7 @@ static void init_mover(tio_mover *mover, const runner *run, const tio_nest *tile
     int bytes = run->job->element_bytes[track];
     for (int level = 0; run->job->convert && level < nest.depth; level++)
         nest.loops[level].stride[!track] = bytes * tio_nest_volume(tile, level);
-    tio_mover_init(mover, &nest, bytes, track == TIO_TO ? run->schedule->room : (tio_room){0});
+    tio_mover_init(mover, run->job->kernels, &nest, bytes, track == TIO_TO ? run->schedule->room : (tio_room){0});
     mover->block.ahead[track] = run->schedule->ahead[track];
 }
 
@@ -56,7 +59,7 @@ static tile_shape *find_shape(runner *run, const tio_nest *tile) {
     return shape;
 }
 
-static tio_status run_kernel(runner *run, tio_stage stage, const tio_rows *rows, const tio_recipe *recipe) {
+TIO_INLINE tio_status run_kernel(runner *run, tio_stage stage, const tio_rows *rows, const tio_recipe *recipe) {
     const tio_kernels *kernels = run->job->kernels;
     if (stage == TIO_ENCODE) return kernels->encode(rows, recipe, &run->table, &run->guarded);
     if (stage == TIO_RECAST) return kernels->recast(rows, recipe);
@@ -65,8 +68,8 @@ static tio_status run_kernel(runner *run, tio_stage stage, const tio_rows *rows,
 }
 
 /* A lone row that is shorter than a vector is repeated until it fills one, as its entries are. */
-static tio_status run_stage(runner *run, tio_stage stage, const tio_rows *rows, const tio_recipe *recipe,
-                            int from_bytes, int to_bytes) {
+TIO_INLINE tio_status run_stage(runner *run, tio_stage stage, const tio_rows *rows, const tio_recipe *recipe,
+                                int from_bytes, int to_bytes) {
     if (rows->length >= TIO_MAX_LANES) return run_kernel(run, stage, rows, recipe);
     uint8_t from[TIO_MAX_LANES * 8], to[TIO_MAX_LANES * 8];
     for (int64_t at = 0; at < TIO_MAX_LANES; at += rows->length)
@@ -76,63 +79,70 @@ static tio_status run_stage(runner *run, tio_stage stage, const tio_rows *rows, 
     return TIO_OK;
 }
 
-static uint8_t *take_scratch(uint8_t **next, int64_t bytes) {
-    uint8_t *taken = *next;
-    *next += (bytes + 63) / 64 * 64;
-    return taken;
-}
+static int64_t whole_lines(int64_t bytes) { return (bytes + 63) & -64; }
 
-static tio_status convert_tile(runner *run, const tio_nest *tile, tile_shape *shape, const uint8_t *from, uint8_t *to) {
+/* Tiles of one shape and with the same entries, which lie `step` apart. */
+static tio_status convert_tiles(runner *run, const tio_nest *tile, tile_shape *shape, tio_loop steps,
+                                const uint8_t *from, uint8_t *to) {
     const tio_job *job = run->job;
+    const tio_recipe *recipe = &job->recipe;
     const bool *staged = run->schedule->staged;
-    const int64_t *pitches = tile->loops[tile->depth - 1].stride;
+    const int64_t *pitches = tile->loops[tile->depth - 1].stride, *ahead = run->schedule->ahead;
     int from_bytes = job->element_bytes[TIO_FROM], to_bytes = job->element_bytes[TIO_TO];
-    tio_rows rows = {.from = from, .from_pitch = pitches[TIO_FROM], .length = shape->length, .count = shape->count};
-    rows.from_ahead = staged[TIO_FROM] ? 0 : run->schedule->ahead[TIO_FROM];
-    uint8_t *scratch = run->scratch;
-    update_table(run, tile);
+    int64_t length = shape->length, count = shape->count;
 
-    if (staged[TIO_FROM]) {
-        rows.from_pitch = rows.length * from_bytes;
-        uint8_t *gathered = take_scratch(&scratch, rows.count * rows.from_pitch);
-        tio_move(job->kernels, &shape->movers[TIO_FROM], from, gathered);
-        rows.from = gathered;
+    uint8_t *gathered = run->scratch;
+    uint8_t *widened = gathered + whole_lines(staged[TIO_FROM] * count * length * from_bytes);
+    uint8_t *converted = widened + whole_lines(job->widen ? count * length * 4 : 0);
+    tio_rows widening = {.to = widened, .to_pitch = length * 4, .length = length, .count = count};
+    tio_rows converting = {.from = widened,
+                           .from_pitch = length * 4,
+                           .to_pitch = staged[TIO_TO] ? length * to_bytes : pitches[TIO_TO],
+                           .length = length,
+                           .count = count,
+                           .to_ahead = staged[TIO_TO] || recipe->stream ? 0 : ahead[TIO_TO]};
+    tio_rows *first = job->widen ? &widening : &converting;
+    first->from_pitch = staged[TIO_FROM] ? length * from_bytes : pitches[TIO_FROM];
+    first->from_ahead = staged[TIO_FROM] ? 0 : ahead[TIO_FROM];
+
+    for (int64_t i = 0; i < steps.count; i++) {
+        const uint8_t *source = from + tile->start[TIO_FROM] + i * steps.stride[TIO_FROM];
+        uint8_t *target = to + tile->start[TIO_TO] + i * steps.stride[TIO_TO];
+        first->from = staged[TIO_FROM] ? gathered : source;
+        converting.to = staged[TIO_TO] ? converted : target;
+        if (staged[TIO_FROM]) tio_move(&shape->movers[TIO_FROM], source, gathered);
+        if (job->widen) {
+            tio_recipe unscaled = {.from_type = recipe->from_type,
+                                   .to_type = recipe->to_type,
+                                   .code_min = recipe->code_min,
+                                   .code_max = recipe->code_max};
+            TIO_TRY(run_stage(run, job->widen, &widening, &unscaled, from_bytes, 4));
+        }
+        TIO_TRY(run_stage(run, job->convert, &converting, recipe, job->widen ? 4 : from_bytes, to_bytes));
+        if (staged[TIO_TO]) tio_move(&shape->movers[TIO_TO], converted, target);
     }
-    if (job->widen) {
-        const tio_recipe *recipe = &job->recipe;
-        tio_recipe unscaled = {.from_type = recipe->from_type,
-                               .to_type = recipe->to_type,
-                               .code_min = recipe->code_min,
-                               .code_max = recipe->code_max};
-        rows.to_pitch = rows.length * (int64_t)sizeof(float);
-        rows.to = take_scratch(&scratch, rows.count * rows.to_pitch);
-        TIO_TRY(run_stage(run, job->widen, &rows, &unscaled, from_bytes, sizeof(float)));
-        rows.from = rows.to;
-        rows.from_ahead = 0;
-        rows.from_pitch = rows.to_pitch;
-        from_bytes = sizeof(float);
-    }
-    rows.to_pitch = staged[TIO_TO] ? rows.length * to_bytes : pitches[TIO_TO];
-    rows.to = staged[TIO_TO] ? scratch : to;
-    rows.to_ahead = staged[TIO_TO] || job->recipe.stream ? 0 : run->schedule->ahead[TIO_TO];
-    TIO_TRY(run_stage(run, job->convert, &rows, &job->recipe, from_bytes, to_bytes));
-    if (staged[TIO_TO]) tio_move(job->kernels, &shape->movers[TIO_TO], scratch, to);
     return TIO_OK;
 }
 
-static tio_status run_tile(runner *run, const tio_nest *tile, const uint8_t *from, uint8_t *to) {
+static tio_status run_alike(runner *run, const tio_nest *tile, tio_loop steps, const uint8_t *from, uint8_t *to) {
     tile_shape *shape = find_shape(run, tile);
     if (!run->job->convert) {
-        tio_move(run->job->kernels, &shape->movers[TIO_TO], from + tile->start[TIO_FROM], to + tile->start[TIO_TO]);
+        for (int64_t i = 0; i < steps.count; i++)
+            tio_move(&shape->movers[TIO_TO], from + tile->start[TIO_FROM] + i * steps.stride[TIO_FROM],
+                     to + tile->start[TIO_TO] + i * steps.stride[TIO_TO]);
         return TIO_OK;
     }
-    if (shape->length >= TIO_MAX_LANES || shape->count == 1)
-        return convert_tile(run, tile, shape, from + tile->start[TIO_FROM], to + tile->start[TIO_TO]);
-
+    if (shape->length >= TIO_MAX_LANES || shape->count == 1) {
+        update_table(run, tile);
+        tio_status status = convert_tiles(run, tile, shape, steps, from, to);
+        if (run->job->convert != TIO_ENCODE || run->guarded || !tio_invalid_raised()) return status;
+        run->guarded = true;
+        return convert_tiles(run, tile, shape, steps, from, to);
+    }
     tio_nest row = *tile;
     int64_t index[TIO_MAX_LOOPS] = {0};
     row.loops[row.depth - 1].count = 1;
-    do TIO_TRY(run_tile(run, &row, from, to));
+    do TIO_TRY(run_alike(run, &row, steps, from, to));
     while (tio_nest_next(tile, row.depth - 1, index, row.start));
     return TIO_OK;
 }
@@ -154,13 +164,18 @@ static tio_status run_tiles(runner *run, int64_t first, int64_t count, const uin
             tile.start[track] += index[place] * grid.loops[place].stride[track];
         }
     }
-    for (; count > 0; count--, tio_nest_next(&grid, 0, index, tile.start)) {
+    const int fastest = schedule->order[0];
+    const int64_t alike = loops[fastest].stride[TIO_ENTRY] ? 0 : loops[fastest].count / schedule->tile[fastest];
+    while (count > 0) {
         for (int place = 0; place < grid.depth; place++) {
             int level = schedule->order[place];
             tile.loops[level].count =
                 tio_min(schedule->tile[level], loops[level].count - index[place] * schedule->tile[level]);
         }
-        TIO_TRY(run_tile(run, &tile, from, to));
+        tio_loop steps = grid.loops[0];
+        steps.count = tio_max(tio_min(tio_min(alike - index[0], count), MOST_ALIKE), 1);
+        TIO_TRY(run_alike(run, &tile, steps, from, to));
+        for (int64_t i = 0; i < steps.count; i++, count--) tio_nest_next(&grid, 0, index, tile.start);
     }
     return TIO_OK;
 }
@@ -176,6 +191,7 @@ tio_status tio_run_schedule(const tio_job *job, const tio_schedule *schedule, co
     uint64_t float_mode = tio_default_float_mode();
     tio_status status = run_tiles(&run, part * share + tio_min(part, extra), share + (part < extra), from, to);
     tio_restore_float_mode(float_mode);
+    if (job->recipe.stream) tio_end_streaming();
     if (status == TIO_OK) return status;
 
     const char *buffer_type = tio_dtype_name(job->layout.dtype);

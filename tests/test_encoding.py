@@ -1,6 +1,5 @@
 """Encodings, with the mistakes that users have reported as cases."""
 
-import itertools
 import pickle
 
 import numpy as np
@@ -116,26 +115,3 @@ def test_onnx_runtime_gives_the_same_bits(isa, dtype, axis):
     spec = tio.TensorSpec(tio.Layout(shape, dtype), Encoding.affine(scale, zero_point, axis=axis))
     assert spec.pack(x).tobytes() == codes.tobytes()
     assert spec.unpack(codes).tobytes() == back.tobytes()
-
-
-def hardest_quotients(divisors):
-    """The 24-bit X and Y for which X / Y lies nearest to a midpoint M between floats: Y * M - X * 2^k is tiny."""
-    twos = divisors & -divisors
-    odd = inverse = divisors // twos
-    for _ in range(4):  # Newton's iteration, modulo 2^25
-        inverse = inverse * (2 - odd * inverse % 2**25) % 2**25
-    for k, gap, turn in itertools.product((24, 25), range(-8, 9), range(16)):
-        possible = (gap % twos == 0) & (turn < twos * 2 ** (25 - k)) & (gap != 0)
-        y, modulus = divisors[possible], 2**k // twos[possible]
-        midpoint = gap // twos[possible] * inverse[possible] % modulus + turn * modulus
-        x = (y * midpoint - gap) >> k
-        kept = (midpoint % 2 == 1) & (midpoint >= 2**24) & (x >= 2**23) & (x < 2**24)
-        yield x[kept], y[kept]
-
-
-def test_division_without_a_divide_is_exact_where_it_is_hardest(isa, divisors=None):
-    divisors = np.arange(2**23 + 1, 2**24, 1021) if divisors is None else divisors
-    x, y = (np.float32(np.concatenate(column)) for column in zip(*hardest_quotients(divisors), strict=True))
-    quotients = np.int32(x / y * 2**24)
-    assert (np.int32(x * (1 / y) * 2**24) != quotients).mean() > 0.3
-    assert np.array_equal(flat(len(x), "int32", Encoding(step=y, gain=2**24, axis=0)).pack(x), quotients)

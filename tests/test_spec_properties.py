@@ -1,5 +1,7 @@
 """pack and unpack against the NumPy reference, on every instruction set."""
 
+import itertools
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -158,9 +160,21 @@ def test_every_float16_both_ways():
         assert_same_bits(spec.pack(x), reference.encode(spec, x))
 
 
+@pytest.mark.parametrize("dtype", ["int8", "int16", "int32"])
+@pytest.mark.parametrize("fields", [2, 3, 4, 5, 6, 8, 11, 16, 21])
+def test_points_and_planes_change_places(isa, dtype, fields):
+    rng = np.random.default_rng(0)
+    for count, gap in itertools.product((17, 64, 203), (0, 1, 2)):
+        layout = tio.Layout((fields, count), dtype, strides=np.dtype(dtype).itemsize * np.array([1, fields + gap]))
+        spec, codes = tio.TensorSpec(layout), random_codes(rng, layout.shape, layout.dtype)
+        assert_same_bits(spec.pack(codes), reference.place(layout, codes))
+        assert_same_bits(spec.unpack(reference.place(layout, codes)), codes)
+
+
 @pytest.mark.parametrize("shift", [0, 1, 4])
-def test_an_output_too_large_for_the_cache(shift):
-    layout = tio.Layout((7, 1001, 1203), "int8", align={1: 64})
+@pytest.mark.parametrize("shape", [(7, 1001, 1203), (7, 10001, 101)])
+def test_an_output_too_large_for_the_cache(shape, shift):
+    layout = tio.Layout(shape, "int8", align={1: 64})
     spec = tio.TensorSpec(layout, tio.Encoding.affine(np.linspace(0.1, 0.7, 7), 3, axis=0))
     codes = random_codes(np.random.default_rng(0), spec.shape, spec.dtype)
     out = np.empty(4 * layout.size + shift, np.uint8)[shift:].view(np.float32).reshape(spec.shape)

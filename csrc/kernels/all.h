@@ -6,5 +6,10 @@
 #include "locate.h"
 #include "move.h"
 
-const tio_kernels KERNELS = {
-    .name = ISA_NAME, .encode = encode, .decode = decode, .recast = recast, .move = move, .locate = locate};
+const tio_kernels KERNELS = {.name = ISA_NAME,
+                             .vectorised = LANES > 1,
+                             .encode = encode,
+                             .decode = decode,
+                             .recast = recast,
+                             .choose_copier = choose_copier,
+                             .locate = locate};

@@ -1,6 +1,7 @@
 /* The encoding's formula on one or several vectors at a time. Each flag is tested once for all of them. */
 
-#define EACH(v) TIO_UNROLL for (int v = 0; v < vectors; v++)
+#define UP_TO(i, count) TIO_UNROLL for (int i = 0; i < (count); i++)
+#define EACH(v) UP_TO(v, vectors)
 
 enum { VECTOR_BYTES = LANES * sizeof(float), BLOCK = MOST_VECTORS * LANES };
 
@@ -8,9 +9,9 @@ enum { VECTOR_BYTES = LANES * sizeof(float), BLOCK = MOST_VECTORS * LANES };
 typedef struct {
     const tio_table *table;
     int64_t entry;
-    int64_t phase, period; /* per lane: the entry of the next element that a row has not reached */
+    int64_t period;
     bool per_lane;
-    vf divisor, reciprocal, bias, factor;
+    vf divisor, reciprocal, residue, bias, factor;
     vi zero_point;
 } terms;
 
@@ -22,7 +23,10 @@ TIO_INLINE void hold_terms(terms *t, int64_t entry, bool cyclic, const tio_recip
 #define HELD(type, name) (cyclic ? type##_load(t->table->name) : type##_splat(t->table->name[entry]))
     t->entry = entry;
     if (quick || recipe->has_divisor) t->reciprocal = HELD(vf, reciprocal);
-    if (recipe->has_divisor) t->divisor = HELD(vf, divisor);
+    if (quick && recipe->division == TIO_BY_SPLIT)
+        t->residue = HELD(vf, residue);
+    else if (recipe->has_divisor)
+        t->divisor = HELD(vf, divisor);
     if (recipe->has_bias) t->bias = HELD(vf, bias);
     if (recipe->has_factor) t->factor = HELD(vf, factor);
     if (recipe->has_zero_point) t->zero_point = HELD(vi, zero_point);
@@ -32,7 +36,7 @@ TIO_INLINE int64_t wide_zero_point(const terms *t, int lane, const tio_recipe *r
     return recipe->has_zero_point ? t->table->wide_zero_point[t->entry + (t->per_lane ? lane : 0)] : 0;
 }
 
-/* x = x / divisor, unless the recipe divides TIO_BY_DIVIDE. With a correctly rounded reciprocal, one fused correction
+/* x = x / divisor, for TIO_BY_PRODUCT and TIO_BY_FMA. With a correctly rounded reciprocal, one fused correction
  * of the product gives the correctly rounded quotient (Brisebarre, Muller and Raina, 2004). It turns infinity into
  * NaN, so it needs finite values or a check afterwards. */
 TIO_INLINE void divide_quickly(vf *x, int vectors, const terms *t, const tio_recipe *recipe) {
@@ -47,6 +51,10 @@ TIO_INLINE void divide_quickly(vf *x, int vectors, const terms *t, const tio_rec
         EACH(v) quotients[v] = x[v] / FLOAT_TERM(divisor, v);
     }
     EACH(v) x[v] = quotients[v];
+}
+
+TIO_INLINE void divide_by_split(vf *x, int vectors, const terms *t) {
+    EACH(v) x[v] = vf_fma(x[v], FLOAT_TERM(reciprocal, v), x[v] * FLOAT_TERM(residue, v));
 }
 
 TIO_INLINE void divide(vf *x, int vectors, const terms *t, const tio_recipe *recipe, bool finite) {

@@ -20,57 +20,72 @@ typedef struct {
 } variant;
 
 typedef struct {
-    watch rounded[2]; /* two, so that neither is the longest chain of dependent operations */
-    bool nan;         /* where nothing is rounded in vectors */
-    vi clipped;       /* not zero if a clamp changed something */
+    vf squares[2]; /* of what is rounded, where the CPU's flag is not relied on; two, to halve the chain of sums */
+    bool nan;      /* where nothing is rounded in vectors */
+    vi clipped;    /* not zero if a clamp changed something */
 } findings;
 
-TIO_INLINE bool all_rounded(const findings *found) {
-    return !found->nan && watch_passed(found->rounded[0]) && watch_passed(found->rounded[1]);
+TIO_INLINE bool watches(variant kind, const tio_recipe *recipe) {
+    return kind.method == GUARDED || (kind.method == QUICK && recipe->watches);
 }
 
-TIO_INLINE void store_codes(uint8_t *to, const vi *codes, int vectors, variant kind) {
+/* TIO_NAN stands for all that could not be rounded. What is below 2^29 leaves room for a zero point in its lane. */
+TIO_INLINE tio_status judge(const findings *found, variant kind, const tio_recipe *recipe) {
+    vf sum = found->squares[0] + found->squares[1];
+    vf kept = vf_keep_within(sum, vf_splat(0), vf_splat(0x1p58f), vf_splat(0));
+    if (found->nan || (watches(kind, recipe) && vi_any(vi_note_change(vi_splat(0), vf_bits(sum), vf_bits(kept)))))
+        return TIO_NAN;
+    return recipe->options.clip_is_error && vi_any(found->clipped) ? TIO_CLIPPED : TIO_OK;
+}
+
+/* Stores 8- or 16-bit codes. Too few vectors to fill one are repeated. */
+TIO_INLINE void store_narrow(uint8_t *to, const vi *codes, int vectors, variant kind, const terms *t, bool add) {
+    int merged = 4 / kind.bytes;
     bool is_signed = tio_is_signed(kind.type);
-    if (kind.bytes == 8) {
-        int32_t narrow[BLOCK];
-        EACH(v) vi_store(narrow + v * LANES, codes[v]);
-        for (int i = 0; i < vectors * LANES; i++) memcpy(to + 8 * i, &(int64_t){narrow[i]}, 8);
-    } else if (kind.bytes == 4) {
-        EACH(v) vi_store(to + v * VECTOR_BYTES, codes[v]);
-    } else if (vectors == 1) {
-        vi x = codes[0];
-        x = kind.bytes == 1 ? vi_narrow8(x, x, x, x, is_signed) : vi_narrow16(x, x, is_signed);
-        memcpy(to, &x, (size_t)(LANES * kind.bytes));
-    } else if (kind.bytes == 2) {
-        EACH(v)
-            if (v % 2 == 0) vi_store(to + v / 2 * VECTOR_BYTES, vi_narrow16(codes[v], codes[v + 1], is_signed));
-    } else {
-        EACH(v)
-            if (v % 4 == 0)
-                vi_store(to + v / 4 * VECTOR_BYTES,
-                         vi_narrow8(codes[v], codes[v + 1], codes[v + 2], codes[v + 3], is_signed));
+    EACH(v) {
+        if (v % merged) continue;
+        vi x[4], zero_points[4], narrow;
+        UP_TO(i, merged) x[i] = codes[(v + i) % vectors];
+        if (add) {
+            UP_TO(i, merged) zero_points[i] = ZERO_POINT((v + i) % vectors);
+            narrow = kind.bytes == 1 ? vi_narrow8(x, zero_points, is_signed) : vi_narrow16(x, zero_points, is_signed);
+        } else {
+            narrow = kind.bytes == 1 ? vi_narrow8(x, NULL, is_signed) : vi_narrow16(x, NULL, is_signed);
+        }
+        memcpy(to + v * LANES * kind.bytes, &narrow, (size_t)(tio_min(vectors, merged) * LANES * kind.bytes));
     }
+}
+
+TIO_INLINE void store_wide(uint8_t *to, const vi *codes, int vectors, variant kind) {
+    int32_t narrow[BLOCK];
+    EACH(v) vi_store(kind.bytes == 4 ? (void *)(to + v * VECTOR_BYTES) : narrow + v * LANES, codes[v]);
+    for (int i = 0; kind.bytes == 8 && i < vectors * LANES; i++) memcpy(to + 8 * i, &(int64_t){narrow[i]}, 8);
 }
 
 TIO_INLINE void finish_integers(uint8_t *to, vf *x, int vectors, variant kind, const terms *t, const tio_recipe *recipe,
                                 findings *found) {
+    bool clamps = kind.method == GUARDED || kind.bytes > 2;
     if (kind.method == GUARDED)
         EACH(v) x[v] = vf_clamp(x[v], vf_splat(-0x1p20f), vf_splat(0x1p20f));
+    if (watches(kind, recipe))
+        EACH(v) found->squares[v % 2] = vf_fma(x[v], x[v], found->squares[v % 2]);
     vi codes[MOST_VECTORS];
     round_to_codes(codes, x, vectors, recipe->rounding);
-    EACH(v) watch_rounding(&found->rounded[v % 2], x[v], codes[v]);
-    if (recipe->has_zero_point)
-        EACH(v) codes[v] = vi_add_watched(&found->rounded[v % 2], codes[v], ZERO_POINT(v));
-    if (kind.method == GUARDED || kind.bytes > 2) {
+    if (clamps) {
         vi low = vi_splat((int32_t)tio_max(recipe->code_min, INT32_MIN));
         vi high = vi_splat((int32_t)tio_min(recipe->code_max, INT32_MAX));
+        if (recipe->has_zero_point)
+            EACH(v) codes[v] = vi_add(codes[v], ZERO_POINT(v));
         EACH(v) {
             vi clamped = vi_clamp(codes[v], low, high);
             found->clipped = vi_note_change(found->clipped, codes[v], clamped);
             codes[v] = clamped;
         }
     }
-    store_codes(to, codes, vectors, kind);
+    if (kind.bytes > 2)
+        store_wide(to, codes, vectors, kind);
+    else
+        store_narrow(to, codes, vectors, kind, t, recipe->has_zero_point && !clamps);
 }
 
 TIO_INLINE void finish_wide(uint8_t *to, const vf *x, int vectors, variant kind, const terms *t,
@@ -109,7 +124,9 @@ TIO_INLINE void encode_vectors(uint8_t *to, const uint8_t *from, int vectors, va
     EACH(v) x[v] = vf_load(from + v * VECTOR_BYTES);
     if (kind.method != QUICK && recipe->options.replace_nan)
         EACH(v) x[v] = vf_replace_nan(x[v], vf_splat(recipe->options.nan_value));
-    if (kind.method == QUICK)
+    if (kind.method == QUICK && recipe->division == TIO_BY_SPLIT)
+        divide_by_split(x, vectors, t);
+    else if (kind.method == QUICK)
         divide_quickly(x, vectors, t, recipe);
     else
         divide(x, vectors, t, recipe, false);
@@ -151,55 +168,66 @@ TIO_INLINE void load_codes(vf *x, const uint8_t *from, int vectors, variant kind
     }
 }
 
-/* Converts the elements of a row from `at` on. */
-TIO_INLINE void convert_vectors(uint8_t *to, const uint8_t *from, int64_t at, int vectors, bool stream, variant kind,
+TIO_INLINE void convert_vectors(uint8_t *to, const uint8_t *from, int vectors, bool stream, variant kind,
                                 const terms *t, const tio_recipe *recipe, findings *found) {
     if (kind.method < DECODE) {
-        encode_vectors(to + at * kind.bytes, from + at * 4, vectors, kind, t, recipe, found);
+        encode_vectors(to, from, vectors, kind, t, recipe, found);
         return;
     }
     vf x[MOST_VECTORS];
-    load_codes(x, from + at * kind.bytes, vectors, kind, t, recipe);
+    load_codes(x, from, vectors, kind, t, recipe);
     divide(x, vectors, t, recipe, tio_is_integer(kind.type));
     shift_and_scale(x, vectors, t, recipe);
     if (stream)
-        EACH(v) vf_stream(to + at * 4 + v * VECTOR_BYTES, x[v]);
+        EACH(v) vf_stream(to + v * VECTOR_BYTES, x[v]);
     else
-        EACH(v) vf_store(to + at * 4 + v * VECTOR_BYTES, x[v]);
+        EACH(v) vf_store(to + v * VECTOR_BYTES, x[v]);
 }
 
-TIO_INLINE void prefetch_block(const tio_rows *row, int64_t at, variant kind) {
-    int from_bytes = kind.method < DECODE ? 4 : kind.bytes, to_bytes = kind.method < DECODE ? kind.bytes : 4;
-    for (int line = 0; row->from_ahead && line < BLOCK * from_bytes; line += 64)
-        tio_prefetch(row->from, at * from_bytes + line + row->from_ahead);
-    for (int line = 0; row->to_ahead && line < BLOCK * to_bytes; line += 64)
-        tio_prefetch(row->to, at * to_bytes + line + row->to_ahead);
+TIO_INLINE int from_bytes(variant kind) { return kind.method < DECODE ? 4 : kind.bytes; }
+TIO_INLINE int to_bytes(variant kind) { return kind.method < DECODE ? kind.bytes : 4; }
+
+/* The place that a row has reached. */
+typedef struct {
+    const uint8_t *from;
+    uint8_t *to;
+} cursor;
+
+/* Moves by at most a block, either way. */
+TIO_INLINE void advance(cursor *at, int64_t elements, variant kind, terms *t) {
+    at->from += elements * from_bytes(kind);
+    at->to += elements * to_bytes(kind);
+    if (!t->per_lane) return;
+    t->entry += elements;
+    if (elements < 0 ? t->entry < 0 : t->entry >= t->period) t->entry += elements < 0 ? t->period : -t->period;
 }
 
-/* Converts a row from `at` on, so many vectors a step, while more than `leave` elements remain; returns where it
- * stopped. A step that would pass the row's end is moved back to overlap the one before. */
-TIO_INLINE int64_t convert_steps(const tio_rows *row, int64_t at, int64_t leave, int vectors, bool stream, variant kind,
-                                 terms *t, const tio_recipe *recipe, findings *found) {
-    int64_t step = vectors * LANES, last = row->length - step, period = t->period;
-    for (; at < row->length - leave; at += step) {
-        int64_t first = tio_min(at, last);
-        if (t->per_lane) {
-            t->entry = t->phase - (at - first);
-            t->entry += t->entry < 0 ? period : 0;
-            t->phase += t->phase + step < period ? step : step - period;
-        }
-        if (vectors == MOST_VECTORS && (row->from_ahead | row->to_ahead)) prefetch_block(row, first, kind);
-        convert_vectors(row->to, row->from, first, vectors, stream && at <= last, kind, t, recipe, found);
+TIO_INLINE void convert_step(cursor *at, const tio_rows *rows, int vectors, bool stream, variant kind, terms *t,
+                             const tio_recipe *recipe, findings *found) {
+    if (rows->from_ahead | rows->to_ahead) {
+        for (int line = 0; line < vectors * LANES * from_bytes(kind); line += 64)
+            tio_prefetch(at->from, rows->from_ahead + line);
+        for (int line = 0; rows->to_ahead && line < vectors * LANES * to_bytes(kind); line += 64)
+            tio_prefetch(at->to, rows->to_ahead + line);
     }
-    return at;
+    convert_vectors(at->to, at->from, vectors, stream, kind, t, recipe, found);
+    advance(at, vectors * LANES, kind, t);
 }
 
-TIO_INLINE findings convert_rows(tio_rows rows, tio_recipe recipe, const tio_table *table, variant kind,
-                                 bool per_lane) {
-    findings found = {{watch_start(), watch_start()}, false, vi_splat(0)};
+/* Converts a vector that overlaps its neighbour, for the sake of `count` lanes from `first` on. Streamed lines must
+ * be left alone: a plain store would fetch them. */
+TIO_INLINE void convert_edge(cursor at, int64_t first, int64_t count, bool stream, variant kind, const terms *t,
+                             const tio_recipe *recipe, findings *found) {
+    uint8_t floats[VECTOR_BYTES];
+    convert_vectors(stream ? floats : at.to, at.from, 1, false, kind, t, recipe, found);
+    if (stream) memcpy(at.to + 4 * first, floats + 4 * first, (size_t)(4 * count));
+}
+
+TIO_INLINE tio_status convert_rows(tio_rows rows, tio_recipe recipe, const tio_table *table, variant kind,
+                                   bool per_lane) {
+    findings found = {{vf_splat(1), vf_splat(1)}, false, vi_splat(0)}; /* not 0, since subnormal sums are slow */
     terms t = {.table = table, .period = table->period, .per_lane = per_lane};
     const bool row_entries = !per_lane && table->row_step, decodes = kind.method >= DECODE;
-    const int64_t after_blocks = rows.length < BLOCK ? rows.length : decodes ? BLOCK / 2 : BLOCK / 4;
 
     /* Floats are stored on their vectors' boundaries where the rows are long enough to gain. */
     const uintptr_t skew = (uintptr_t)rows.to | (uintptr_t)rows.to_pitch;
@@ -208,36 +236,52 @@ TIO_INLINE findings convert_rows(tio_rows rows, tio_recipe recipe, const tio_tab
     hold_terms(&t, 0, table->period, &recipe, kind.method == QUICK);
     for (int64_t row = 0; row < rows.count; row++, rows.from += rows.from_pitch, rows.to += rows.to_pitch) {
         if (row_entries) hold_terms(&t, row, false, &recipe, kind.method == QUICK);
-        int64_t at = t.phase = 0;
+        cursor at = {rows.from, rows.to};
+        int64_t left = rows.length;
+        if (per_lane) t.entry = 0;
         if (shifted) {
-            convert_steps(&rows, 0, rows.length - 1, 1, false, kind, &t, &recipe, &found);
-            at = t.phase = (int64_t)(-(uintptr_t)rows.to % VECTOR_BYTES / 4);
+            int64_t head = (int64_t)(-(uintptr_t)rows.to % VECTOR_BYTES / 4);
+            convert_edge(at, 0, head, stream, kind, &t, &recipe, &found);
+            advance(&at, head, kind, &t);
+            left -= head;
         }
-        at = convert_steps(&rows, at, after_blocks, MOST_VECTORS, stream, kind, &t, &recipe, &found);
-        convert_steps(&rows, at, 0, 1, false, kind, &t, &recipe, &found);
+        if (stream && left % LANES) tio_prefetch(at.to, left * 4 - 1);
+        for (; left >= BLOCK; left -= BLOCK) convert_step(&at, &rows, MOST_VECTORS, stream, kind, &t, &recipe, &found);
+        for (; left >= 2 * LANES; left -= 2 * LANES) convert_step(&at, &rows, 2, stream, kind, &t, &recipe, &found);
+        if (left >= LANES) convert_step(&at, &rows, 1, stream, kind, &t, &recipe, &found);
+        if (left %= LANES) {
+            advance(&at, left - LANES, kind, &t);
+            convert_edge(at, LANES - left, left, stream, kind, &t, &recipe, &found);
+        }
     }
-    return found;
+    return judge(&found, kind, &recipe);
 }
 
-/* Entries that repeat within a vector, such as those of four fields, need no loads while packing.
- * The commonest unpacking has so little arithmetic that testing flags would take a quarter of its time in the cache.
- * It gets a loop in which they are constants. */
-TIO_INLINE findings choose_loop(tio_rows rows, const tio_recipe *recipe, const tio_table *table, variant kind) {
-    bool fits_a_vector = kind.method <= GUARDED && table->cycle <= LANES && LANES % (int)table->cycle == 0;
-    if (table->period && !fits_a_vector) return convert_rows(rows, *recipe, table, kind, true);
-    bool only_factor = recipe->has_factor && !recipe->has_divisor && !recipe->has_bias;
-    bool cached = !(rows.from_ahead | rows.to_ahead) && !recipe->stream;
-    if (kind.method == DECODE && kind.type <= TIO_INT16 && only_factor && cached) {
-        rows.from_ahead = rows.to_ahead = 0;
-        tio_recipe scaling = {.has_factor = true, .has_zero_point = recipe->has_zero_point};
-        return convert_rows(rows, scaling, table, kind, false);
+/* The common formulas have so little arithmetic that testing the recipe's flags would take a third of their time.
+ * They get loops in which the flags are constants. */
+TIO_INLINE tio_status choose_formula(tio_rows rows, const tio_recipe *recipe, const tio_table *table, variant kind,
+                                     bool per_lane) {
+#define WITH(...) convert_rows(rows, (tio_recipe){__VA_ARGS__}, table, kind, per_lane)
+    const tio_recipe r = *recipe;
+    if (kind.method == QUICK && kind.bytes <= 2 && r.division == TIO_BY_SPLIT) {
+        if (r.rounding == TIO_HALF_EVEN && !r.has_zero_point) return WITH(.division = TIO_BY_SPLIT);
+        return WITH(.division = TIO_BY_SPLIT, .rounding = r.rounding, .has_zero_point = r.has_zero_point);
     }
-    return convert_rows(rows, *recipe, table, kind, false);
+    if (kind.method == DECODE && kind.type <= TIO_INT16 && r.has_factor && !r.has_divisor && !r.has_bias && !r.stream)
+        return WITH(.has_factor = true, .has_zero_point = r.has_zero_point);
+    return convert_rows(rows, r, table, kind, per_lane);
+}
+
+/* Entries that repeat within a vector, such as those of four fields, need no loads while packing. */
+TIO_INLINE tio_status choose_loop(tio_rows rows, const tio_recipe *recipe, const tio_table *table, variant kind) {
+    bool fits_a_vector = kind.method <= GUARDED && table->cycle <= LANES && !(table->cycle & (table->cycle - 1));
+    return table->period && !fits_a_vector ? choose_formula(rows, recipe, table, kind, true)
+                                           : choose_formula(rows, recipe, table, kind, false);
 }
 
 #define CONVERT(method, type, bytes) choose_loop(*rows, recipe, table, (variant){method, type, bytes})
 
-static findings encode_quick(const tio_rows *rows, const tio_recipe *recipe, const tio_table *table) {
+static tio_status encode_quick(const tio_rows *rows, const tio_recipe *recipe, const tio_table *table) {
     switch (recipe->to_type) {
     case TIO_UINT8: return CONVERT(QUICK, TIO_UINT8, 1);
     case TIO_INT8: return CONVERT(QUICK, TIO_INT8, 1);
@@ -249,7 +293,7 @@ static findings encode_quick(const tio_rows *rows, const tio_recipe *recipe, con
     }
 }
 
-static findings encode_guarded(const tio_rows *rows, const tio_recipe *recipe, const tio_table *table) {
+static tio_status encode_guarded(const tio_rows *rows, const tio_recipe *recipe, const tio_table *table) {
     switch (recipe->to_type) {
     case TIO_UINT8:
     case TIO_INT8: return CONVERT(GUARDED, recipe->to_type, 1);
@@ -267,17 +311,12 @@ static bool quick_loop_suits(const tio_recipe *recipe) {
 }
 
 static tio_status encode(const tio_rows *rows, const tio_recipe *recipe, const tio_table *table, bool *guarded) {
-    findings found;
-    *guarded |= !quick_loop_suits(recipe);
-    if (!*guarded) {
-        found = encode_quick(rows, recipe, table);
-        *guarded = !all_rounded(&found);
+    if (!*guarded && quick_loop_suits(recipe)) {
+        tio_status status = encode_quick(rows, recipe, table);
+        if (status != TIO_NAN) return status;
     }
-    if (*guarded) {
-        found = encode_guarded(rows, recipe, table);
-        if (!all_rounded(&found)) return TIO_NAN;
-    }
-    return recipe->options.clip_is_error && vi_any(found.clipped) ? TIO_CLIPPED : TIO_OK;
+    *guarded = true;
+    return encode_guarded(rows, recipe, table);
 }
 
 static void decode(const tio_rows *rows, const tio_recipe *recipe, const tio_table *table) {
@@ -294,5 +333,4 @@ static void decode(const tio_rows *rows, const tio_recipe *recipe, const tio_tab
     case TIO_FLOAT32: CONVERT(DECODE, TIO_FLOAT32, 4); break;
     case TIO_FLOAT64: CONVERT(DECODE, TIO_FLOAT64, 8); break;
     }
-    if (recipe->stream) end_streaming();
 }

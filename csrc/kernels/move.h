@@ -1,9 +1,5 @@
 /* Copying elements between any two arrangements. */
 
-#if GROUPS
-#include "transpose.h"
-#endif
-
 /* Swaps two loops if the inner one is too short to pay for its start and the outer one is longer. */
 TIO_INLINE void lengthen(tio_loop *inner, tio_loop *outer) {
     if (inner->count >= tio_min(outer->count, 8)) return;
@@ -14,13 +10,14 @@ TIO_INLINE void lengthen(tio_loop *inner, tio_loop *outer) {
 
 /* Copies each row in pieces of a fixed size, the last overlapping the one before. With `repeat`, every piece
  * comes from the source's start. */
-TIO_INLINE void copy_pieces(tio_block block, int64_t row_bytes, int piece, bool repeat) {
+TIO_INLINE void copy_pieces(tio_block block, const uint8_t *source, uint8_t *target, int64_t row_bytes, int piece,
+                            bool repeat) {
     int64_t last = row_bytes - piece;
     lengthen(&block.across, &block.outer);
     for (int64_t k = 0; k < block.outer.count; k++) {
         for (int64_t j = 0; j < block.across.count; j++) {
-            const uint8_t *from = block.from + k * block.outer.stride[TIO_FROM] + j * block.across.stride[TIO_FROM];
-            uint8_t *to = block.to + k * block.outer.stride[TIO_TO] + j * block.across.stride[TIO_TO];
+            const uint8_t *from = source + k * block.outer.stride[TIO_FROM] + j * block.across.stride[TIO_FROM];
+            uint8_t *to = target + k * block.outer.stride[TIO_TO] + j * block.across.stride[TIO_TO];
             if (piece == VECTOR_BYTES)
                 for (int64_t at = 0; at < last; at += piece) memcpy(to + at, from + (repeat ? 0 : at), (size_t)piece);
             else if (last)
@@ -30,44 +27,44 @@ TIO_INLINE void copy_pieces(tio_block block, int64_t row_bytes, int piece, bool 
     }
 }
 
-TIO_INLINE void copy_rows(const tio_block *block, bool repeat) {
+TIO_INLINE void copy_rows(const tio_block *block, const uint8_t *from, uint8_t *to, bool repeat) {
     int64_t row_bytes = block->along.count * block->element_bytes;
     if (row_bytes >= VECTOR_BYTES)
-        copy_pieces(*block, row_bytes, VECTOR_BYTES, repeat);
+        copy_pieces(*block, from, to, row_bytes, VECTOR_BYTES, repeat);
     else if (row_bytes >= 32)
-        copy_pieces(*block, row_bytes, 32, repeat);
+        copy_pieces(*block, from, to, row_bytes, 32, repeat);
     else if (row_bytes >= 16)
-        copy_pieces(*block, row_bytes, 16, repeat);
+        copy_pieces(*block, from, to, row_bytes, 16, repeat);
     else if (row_bytes >= 8)
-        copy_pieces(*block, row_bytes, 8, repeat);
+        copy_pieces(*block, from, to, row_bytes, 8, repeat);
     else if (row_bytes >= 4)
-        copy_pieces(*block, row_bytes, 4, repeat);
+        copy_pieces(*block, from, to, row_bytes, 4, repeat);
     else if (row_bytes >= 2)
-        copy_pieces(*block, row_bytes, 2, repeat);
+        copy_pieces(*block, from, to, row_bytes, 2, repeat);
     else
-        copy_pieces(*block, row_bytes, 1, repeat);
+        copy_pieces(*block, from, to, row_bytes, 1, repeat);
 }
 
-static void copy_gapless_rows(const tio_block *block) { copy_rows(block, false); }
+static void copy_gapless_rows(const tio_block *block, const uint8_t *from, uint8_t *to) {
+    copy_rows(block, from, to, false);
+}
 
 /* Sets every element of the block to the source's one element. */
-static void fill_rows(const tio_block *block) {
+static void fill_rows(const tio_block *block, const uint8_t *from, uint8_t *to) {
     uint8_t pattern[VECTOR_BYTES];
     uint8_t word[8];
-    for (int i = 0; i < 8; i++) word[i] = block->from[i & (block->element_bytes - 1)];
+    for (int i = 0; i < 8; i++) word[i] = from[i & (block->element_bytes - 1)];
     for (int i = 0; i < VECTOR_BYTES; i += 8) memcpy(pattern + i, word, VECTOR_BYTES < 8 ? VECTOR_BYTES : 8);
-    tio_block repeated = *block;
-    repeated.from = pattern;
-    copy_rows(&repeated, true);
+    copy_rows(block, pattern, to, true);
 }
 
-TIO_INLINE void copy_elements_of(tio_block block, int bytes) {
+TIO_INLINE void copy_elements_of(tio_block block, const uint8_t *source, uint8_t *target, int bytes) {
     lengthen(&block.across, &block.outer);
     lengthen(&block.along, &block.across);
     for (int64_t k = 0; k < block.outer.count; k++) {
         for (int64_t j = 0; j < block.across.count; j++) {
-            const uint8_t *from = block.from + k * block.outer.stride[TIO_FROM] + j * block.across.stride[TIO_FROM];
-            uint8_t *to = block.to + k * block.outer.stride[TIO_TO] + j * block.across.stride[TIO_TO];
+            const uint8_t *from = source + k * block.outer.stride[TIO_FROM] + j * block.across.stride[TIO_FROM];
+            uint8_t *to = target + k * block.outer.stride[TIO_TO] + j * block.across.stride[TIO_TO];
             TIO_UNROLL_BY_4
             for (int64_t i = 0; i < block.along.count; i++)
                 memcpy(to + i * block.along.stride[TIO_TO], from + i * block.along.stride[TIO_FROM], (size_t)bytes);
@@ -75,30 +72,33 @@ TIO_INLINE void copy_elements_of(tio_block block, int bytes) {
     }
 }
 
-static void copy_elements(const tio_block *block) {
+static void copy_elements(const tio_block *block, const uint8_t *from, uint8_t *to) {
     switch (block->element_bytes) {
-    case 1: copy_elements_of(*block, 1); break;
-    case 2: copy_elements_of(*block, 2); break;
-    case 4: copy_elements_of(*block, 4); break;
-    default: copy_elements_of(*block, 8);
+    case 1: copy_elements_of(*block, from, to, 1); break;
+    case 2: copy_elements_of(*block, from, to, 2); break;
+    case 4: copy_elements_of(*block, from, to, 4); break;
+    default: copy_elements_of(*block, from, to, 8);
     }
 }
 
-static void move(const tio_block *block) {
+#if GROUPS
+#include "transpose.h"
+#endif
+
+static void choose_copier(tio_block *block) {
     int bytes = block->element_bytes;
     int64_t from_stride = block->along.stride[TIO_FROM];
     bool gapless = block->along.stride[TIO_TO] == bytes;
     bool constant = !from_stride && !block->across.stride[TIO_FROM] && !block->outer.stride[TIO_FROM];
     if (gapless && from_stride == bytes) {
-        copy_gapless_rows(block);
+        block->copy = copy_gapless_rows;
     } else if (gapless && constant && bytes <= VECTOR_BYTES) {
-        fill_rows(block);
+        block->copy = fill_rows;
     } else {
-        tio_block rest = *block;
+        block->copy = copy_elements;
 #if GROUPS
         bool crosswise = block->across.count == 1 || block->across.stride[TIO_FROM] == bytes;
-        if (gapless && crosswise && bytes <= 4 && block->along.count * block->across.count >= 48) transpose(&rest);
+        if (gapless && crosswise && bytes <= 4 && block->along.count * block->across.count >= 48) choose_network(block);
 #endif
-        if (rest.along.count && rest.across.count) copy_elements(&rest);
     }
 }

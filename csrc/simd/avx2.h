@@ -41,3 +41,9 @@ TIO_INLINE vi vi_load_groups(const uint8_t *from, int64_t stride) {
 TIO_INLINE void vi_store_group(uint8_t *to, vi x, int group) {
     _mm_storeu_si128((void *)to, group ? _mm256_extracti128_si256(x, 1) : _mm256_castsi256_si128(x));
 }
+
+TIO_INLINE vi vi_select(vi mask, vi a, vi b) { return _mm256_blendv_epi8(b, a, mask); }
+
+TIO_INLINE vi vi_unzip_groups(vi a, vi b, int odd) {
+    return odd ? _mm256_permute2x128_si256(a, b, 0x31) : _mm256_permute2x128_si256(a, b, 0x20);
+}

@@ -35,9 +35,9 @@ TIO_INLINE vf vf_replace_finite(vf x, vf value) {
     return _mm512_mask_mov_ps(value, _mm512_fpclass_ps_mask(x, CLASS_NAN | CLASS_INFINITE), x);
 }
 
-/* A sum that is rounded down cannot cross an integer. */
+/* A sum that is rounded down cannot cross an integer. A conversion with its own rounding mode raises no flag. */
 TIO_INLINE vi vi_half_up(vf x) {
-    return _mm512_cvt_roundps_epi32(_mm512_add_round_ps(x, vf_splat(0.5f), ROUND_DOWN), ROUND_DOWN);
+    return vi_toward_zero(_mm512_roundscale_ps(_mm512_add_round_ps(x, vf_splat(0.5f), ROUND_DOWN), ROUND_DOWN));
 }
 
 TIO_INLINE vi vi_load_groups(const uint8_t *from, int64_t stride) {
@@ -52,4 +52,10 @@ TIO_INLINE void vi_store_group(uint8_t *to, vi x, int group) {
                                  : group == 1 ? _mm512_extracti32x4_epi32(x, 1)
                                  : group == 2 ? _mm512_extracti32x4_epi32(x, 2)
                                               : _mm512_extracti32x4_epi32(x, 3));
+}
+
+TIO_INLINE vi vi_select(vi mask, vi a, vi b) { return _mm512_ternarylogic_epi32(mask, a, b, 0xCA); }
+
+TIO_INLINE vi vi_unzip_groups(vi a, vi b, int odd) {
+    return odd ? _mm512_shuffle_i32x4(a, b, 0xDD) : _mm512_shuffle_i32x4(a, b, 0x88);
 }

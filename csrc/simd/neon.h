@@ -17,7 +17,6 @@ TIO_INLINE void vf_store(void *to, vf x) { vst1q_u8(to, (uint8x16_t)x); }
 
 /* Cortex-A cores notice a run of whole-line stores and stop allocating for it by themselves. */
 TIO_INLINE void vf_stream(void *to, vf x) { vf_store(to, x); }
-TIO_INLINE void end_streaming(void) {}
 
 /* The low (0) or high (1) half of the elements, at twice their width. */
 TIO_INLINE vi widen_half(vi x, int half, int bytes, bool is_signed) {
@@ -30,7 +29,7 @@ TIO_INLINE vi widen_half(vi x, int half, int bytes, bool is_signed) {
 /* Parts share their load and their first widening, which the compiler then does once. */
 TIO_INLINE vi vi_load_part(const uint8_t *from, int part, int parts, int bytes, bool is_signed) {
     vi x = vi_splat(0);
-    memcpy(&x, from + part * bytes / 4 * 16, parts == 1 ? (size_t)(LANES * bytes) : sizeof x);
+    memcpy(&x, from + part * bytes / 4 * 16, (size_t)tio_min(parts * LANES * bytes, sizeof x));
     if (bytes == 1) x = widen_half(x, part / 2 % 2, 1, is_signed);
     return widen_half(x, part % 2, 2, is_signed);
 }
@@ -57,30 +56,24 @@ TIO_INLINE vi vi_half_even(vf x) { return vcvtnq_s32_f32(x); }
 TIO_INLINE vi vi_half_away(vf x) { return vcvtaq_s32_f32(x); }
 TIO_INLINE vi vi_half_up(vf x) { return vrshrq_n_s32(vcvtmq_s32_f32(x + x), 1); }
 
-/* NaN rounds to 0 here, so the watch sums the floats' squares. It starts at 1 because subnormals are slow. */
-typedef vf watch;
-TIO_INLINE watch watch_start(void) { return vf_splat(1); }
-TIO_INLINE void watch_rounding(watch *w, vf x, vi rounded) {
-    (void)rounded;
-    *w = vf_fma(x, x, *w);
-}
-TIO_INLINE vi vi_add_watched(watch *w, vi a, vi b) {
-    (void)w;
-    return vqaddq_s32(a, b);
-}
-TIO_INLINE bool watch_passed(watch w) { return vminvq_u32(vcltq_f32(w, vf_splat(0x1p58f))) != 0; }
-
+TIO_INLINE vi vi_add(vi a, vi b) { return vaddq_s32(a, b); }
 TIO_INLINE vi vi_subtract(vi a, vi b) { return vsubq_s32(a, b); }
 TIO_INLINE vi vi_clamp(vi x, vi low, vi high) { return vminq_s32(vmaxq_s32(x, low), high); }
 TIO_INLINE vi vi_note_change(vi seen, vi a, vi b) { return seen | (a ^ b); }
 TIO_INLINE bool vi_any(vi x) { return vmaxvq_u32((uint32x4_t)x) != 0; }
 
-TIO_INLINE vi vi_narrow16(vi a, vi b, bool is_signed) {
+TIO_INLINE vi vi_narrow16(const vi *x, const vi *zero_points, bool is_signed) {
+    vi a = zero_points ? vqaddq_s32(x[0], zero_points[0]) : x[0];
+    vi b = zero_points ? vqaddq_s32(x[1], zero_points[1]) : x[1];
     return is_signed ? (vi)vqmovn_high_s32(vqmovn_s32(a), b) : (vi)vqmovun_high_s32(vqmovun_s32(a), b);
 }
 
-TIO_INLINE vi vi_narrow8(vi a, vi b, vi c, vi d, bool is_signed) {
-    int16x8_t low = (int16x8_t)vi_narrow16(a, b, true), high = (int16x8_t)vi_narrow16(c, d, true);
+TIO_INLINE vi vi_narrow8(const vi *x, const vi *zero_points, bool is_signed) {
+    int16x8_t low = (int16x8_t)vi_narrow16(x, NULL, true), high = (int16x8_t)vi_narrow16(x + 2, NULL, true);
+    if (zero_points) {
+        low = vqaddq_s16(low, vuzp1q_s16((int16x8_t)zero_points[0], (int16x8_t)zero_points[1]));
+        high = vqaddq_s16(high, vuzp1q_s16((int16x8_t)zero_points[2], (int16x8_t)zero_points[3]));
+    }
     return is_signed ? (vi)vqmovn_high_s16(vqmovn_s16(low), high) : (vi)vqmovun_high_s16(vqmovun_s16(low), high);
 }
 
@@ -105,5 +98,13 @@ TIO_INLINE void vi_store_group(uint8_t *to, vi x, int group) {
 /* The first (0) or second (1) half of a0 b0 a1 b1 ... */
 TIO_INLINE vi vi_zip(vi a, vi b, int half, int bytes) { return half ? BY_ELEMENT(vzip2q) : BY_ELEMENT(vzip1q); }
 
-/* The even (0) or odd (1) elements of a, then those of b. */
-TIO_INLINE vi vi_unzip(vi a, vi b, int odd, int bytes) { return odd ? BY_ELEMENT(vuzp2q) : BY_ELEMENT(vuzp1q); }
+TIO_INLINE vi vi_every_group(const uint8_t *bytes) { return vi_load(bytes); }
+
+/* Byte i of a group becomes its byte places[i]. */
+TIO_INLINE vi vi_pick_bytes(vi x, vi places) { return (vi)vqtbl1q_u8((uint8x16_t)x, (uint8x16_t)places); }
+
+/* The bytes of a where the mask's are 0xFF, and of b where they are 0. */
+TIO_INLINE vi vi_select(vi mask, vi a, vi b) { return vbslq_s32((uint32x4_t)mask, a, b); }
+
+/* Of the groups of a and then b, the even (0) or odd (1) ones. */
+TIO_INLINE vi vi_unzip_groups(vi a, vi b, int odd) { return odd ? b : a; }

@@ -24,7 +24,7 @@ SCALAR_LOAD(vi_load_int8, vi, int8_t)
 SCALAR_LOAD(vi_load_uint16, vi, uint16_t)
 SCALAR_LOAD(vi_load_int16, vi, int16_t)
 
-/* Vector number `part` of the 1, 4 or 8 vectors of 8- or 16-bit integers at `from`, widened. */
+/* Vector number `part` of the 1, 2, 4 or 8 vectors of 8- or 16-bit integers at `from`, widened. */
 TIO_INLINE vi vi_load_part(const uint8_t *from, int part, int parts, int bytes, bool is_signed) {
     (void)parts;
     from += part * bytes;
@@ -35,9 +35,8 @@ TIO_INLINE vi vi_load_part(const uint8_t *from, int part, int parts, int bytes, 
 TIO_INLINE void vf_store(void *to, vf x) { memcpy(to, &x, sizeof x); }
 TIO_INLINE void vi_store(void *to, vi x) { memcpy(to, &x, sizeof x); }
 
-/* A store that bypasses the cache. `to` is aligned to the vector, and end_streaming follows the last one. */
+/* A store that bypasses the cache. `to` is aligned to the vector, and tio_end_streaming follows the last one. */
 TIO_INLINE void vf_stream(void *to, vf x) { vf_store(to, x); }
-TIO_INLINE void end_streaming(void) {}
 
 TIO_INLINE vi vf_bits(vf x) { return vi_load(&x); }
 TIO_INLINE vf vf_from_int(vi x) { return (vf)x; }
@@ -51,26 +50,14 @@ TIO_INLINE vf vf_keep_within(vf x, vf low, vf past, vf otherwise) { return x >= 
 TIO_INLINE vf vf_replace_nan(vf x, vf value) { return x != x ? value : x; }
 TIO_INLINE vf vf_replace_finite(vf x, vf value) { return isfinite(x) ? value : x; }
 
-/* The four roundings. They are right for |x| < 2^30, and give any value for the rest. */
+/* The four roundings. They are right for |x| < 2^30, and give any value for the rest. With more than one lane, a
+ * rounding that is not right raises the CPU's invalid-operation flag. */
 TIO_INLINE vi vi_toward_zero(vf x) { return fabsf(x) < 0x1p30f ? (vi)x : 0; }
 TIO_INLINE vi vi_half_even(vf x) { return vi_toward_zero(rintf(x)); }
 TIO_INLINE vi vi_half_away(vf x) { return vi_toward_zero(x + copysignf(0.49999997f, x)); }
 TIO_INLINE vi vi_half_up(vf x) { return vi_half_even(x) + (x - rintf(x) == 0.5f); }
 
-/* A watch is shown each x with its rounding. It passes only if every rounding, and every vi_add_watched of a
- * zero point to one, was right. It fails for NaN, and passes if every |x| was at most 2^20. */
-typedef bool watch;
-TIO_INLINE watch watch_start(void) { return true; }
-TIO_INLINE void watch_rounding(watch *w, vf x, vi rounded) {
-    (void)rounded;
-    *w &= fabsf(x) < 0x1p30f;
-}
-TIO_INLINE vi vi_add_watched(watch *w, vi a, vi b) {
-    (void)w;
-    return a + b;
-}
-TIO_INLINE bool watch_passed(watch w) { return w; }
-
+TIO_INLINE vi vi_add(vi a, vi b) { return a + b; }
 TIO_INLINE vi vi_subtract(vi a, vi b) { return a - b; }
 TIO_INLINE vi vi_clamp(vi x, vi low, vi high) { return x < low ? low : x > high ? high : x; }
 
@@ -78,17 +65,22 @@ TIO_INLINE vi vi_clamp(vi x, vi low, vi high) { return x < low ? low : x > high 
 TIO_INLINE vi vi_note_change(vi seen, vi a, vi b) { return seen | (a ^ b); }
 TIO_INLINE bool vi_any(vi x) { return x != 0; }
 
-/* The lanes of all arguments, in order, saturated to 8 or 16 bits. */
-TIO_INLINE vi vi_narrow8(vi a, vi b, vi c, vi d, bool is_signed) {
-    vi low = is_signed ? INT8_MIN : 0, high = low + UINT8_MAX;
-    uint8_t codes[] = {(uint8_t)vi_clamp(a, low, high), (uint8_t)vi_clamp(b, low, high),
-                       (uint8_t)vi_clamp(c, low, high), (uint8_t)vi_clamp(d, low, high)};
+TIO_INLINE vi saturated(const vi *x, const vi *zero_points, int i, vi low, vi span) {
+    return vi_clamp(x[i] + (zero_points ? zero_points[i] : 0), low, low + span);
+}
+
+/* The lanes of 4 or 2 vectors, in order, plus their zero points unless those are NULL, saturated to 8 or 16 bits.
+ * The zero points fit that type. */
+TIO_INLINE vi vi_narrow8(const vi *x, const vi *zero_points, bool is_signed) {
+    uint8_t codes[4];
+    for (int i = 0; i < 4; i++) codes[i] = (uint8_t)saturated(x, zero_points, i, is_signed ? INT8_MIN : 0, UINT8_MAX);
     return vi_load(codes);
 }
 
-TIO_INLINE vi vi_narrow16(vi a, vi b, bool is_signed) {
-    vi low = is_signed ? INT16_MIN : 0, high = low + UINT16_MAX;
-    uint16_t codes[] = {(uint16_t)vi_clamp(a, low, high), (uint16_t)vi_clamp(b, low, high)};
+TIO_INLINE vi vi_narrow16(const vi *x, const vi *zero_points, bool is_signed) {
+    uint16_t codes[2];
+    for (int i = 0; i < 2; i++)
+        codes[i] = (uint16_t)saturated(x, zero_points, i, is_signed ? INT16_MIN : 0, UINT16_MAX);
     return vi_load(codes);
 }
 

@@ -5,12 +5,17 @@ enum { MOST_VECTORS = 4 };
 
 TIO_INLINE vf vf_splat(float x) { return X(set1_ps)(x); }
 TIO_INLINE vi vi_splat(int32_t x) { return X(set1_epi32)(x); }
-TIO_INLINE vf vf_load(const void *from) { return X(loadu_ps)(from); }
 TIO_INLINE vi vi_load(const void *from) { return SI(loadu)(from); }
 TIO_INLINE void vf_store(void *to, vf x) { X(storeu_ps)(to, x); }
 TIO_INLINE void vi_store(void *to, vi x) { SI(storeu)(to, x); }
 TIO_INLINE void vf_stream(void *to, vf x) { X(stream_ps)(to, x); }
-TIO_INLINE void end_streaming(void) { _mm_sfence(); }
+
+/* The empty statement keeps GCC from loading the vector again for each use. */
+TIO_INLINE vf vf_load(const void *from) {
+    vf x = X(loadu_ps)(from);
+    __asm__("" : "+v"(x));
+    return x;
+}
 
 TIO_INLINE vi vi_load_part(const uint8_t *from, int part, int parts, int bytes, bool is_signed) {
     (void)parts;
@@ -38,32 +43,31 @@ TIO_INLINE vi vi_half_away(vf x) {
     return vi_toward_zero(x + (vf)(((vi)x & vi_splat(INT32_MIN)) | (vi)vf_splat(0.49999997f)));
 }
 
-/* What cannot be rounded becomes INT32_MIN, and a sum that wraps lands near it, so the watch keeps the minimum. */
-typedef vi watch;
-TIO_INLINE watch watch_start(void) { return vi_splat(0); }
-TIO_INLINE void watch_rounding(watch *w, vf x, vi rounded) {
-    (void)x;
-    *w = X(min_epi32)(*w, rounded);
-}
-TIO_INLINE vi vi_add_watched(watch *w, vi a, vi b) {
-    vi sum = X(add_epi32)(a, b);
-    *w = X(min_epi32)(*w, sum);
-    return sum;
-}
-TIO_INLINE bool watch_passed(watch w) { return !ANY(X(max_epi32)(w, vi_splat(-(1 << 29))) ^ w); }
-
 TIO_INLINE bool vi_any(vi x) { return ANY(x); }
+TIO_INLINE vi vi_add(vi a, vi b) { return X(add_epi32)(a, b); }
 TIO_INLINE vi vi_subtract(vi a, vi b) { return X(sub_epi32)(a, b); }
 TIO_INLINE vi vi_clamp(vi x, vi low, vi high) { return X(min_epi32)(X(max_epi32)(x, low), high); }
 TIO_INLINE vi vi_note_change(vi seen, vi a, vi b) { return seen | (a ^ b); }
 
+/* There is no saturating sum of 32 bits. An unsigned type's zero point is not negative. */
+TIO_INLINE vi add_without_wrapping(vi x, vi zero_point, bool is_signed) {
+    x = X(min_epi32)(x, vi_splat(1 << 30));
+    return vi_add(is_signed ? X(max_epi32)(x, vi_splat(-(1 << 30))) : x, zero_point);
+}
+
 /* The packs work within 16-byte groups, so their results are put back in order. */
-TIO_INLINE vi vi_narrow16(vi a, vi b, bool is_signed) {
+TIO_INLINE vi vi_narrow16(const vi *x, const vi *zero_points, bool is_signed) {
+    vi a = zero_points ? add_without_wrapping(x[0], zero_points[0], is_signed) : x[0];
+    vi b = zero_points ? add_without_wrapping(x[1], zero_points[1], is_signed) : x[1];
     return ORDER_HALVES(is_signed ? X(packs_epi32)(a, b) : X(packus_epi32)(a, b));
 }
 
-TIO_INLINE vi vi_narrow8(vi a, vi b, vi c, vi d, bool is_signed) {
-    vi low = X(packs_epi32)(a, b), high = X(packs_epi32)(c, d);
+TIO_INLINE vi vi_narrow8(const vi *x, const vi *zero_points, bool is_signed) {
+    vi low = X(packs_epi32)(x[0], x[1]), high = X(packs_epi32)(x[2], x[3]);
+    if (zero_points) {
+        low = X(adds_epi16)(low, X(packs_epi32)(zero_points[0], zero_points[1]));
+        high = X(adds_epi16)(high, X(packs_epi32)(zero_points[2], zero_points[3]));
+    }
     return ORDER_QUARTERS(is_signed ? X(packs_epi16)(low, high) : X(packus_epi16)(low, high));
 }
 
@@ -72,11 +76,5 @@ TIO_INLINE vi vi_narrow8(vi a, vi b, vi c, vi d, bool is_signed) {
 
 TIO_INLINE vi vi_zip(vi a, vi b, int half, int bytes) { return half ? BY_ELEMENT(unpackhi) : BY_ELEMENT(unpacklo); }
 
-TIO_INLINE vi vi_unzip(vi a, vi b, int odd, int bytes) {
-    if (bytes == 4) return (vi)(odd ? X(shuffle_ps)((vf)a, (vf)b, 0xDD) : X(shuffle_ps)((vf)a, (vf)b, 0x88));
-    vi evens_first = EVERY_GROUP(bytes == 1 ? _mm_setr_epi8(0, 2, 4, 6, 8, 10, 12, 14, 1, 3, 5, 7, 9, 11, 13, 15)
-                                            : _mm_setr_epi8(0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15));
-    a = X(shuffle_epi8)(a, evens_first);
-    b = X(shuffle_epi8)(b, evens_first);
-    return odd ? X(unpackhi_epi64)(a, b) : X(unpacklo_epi64)(a, b);
-}
+TIO_INLINE vi vi_every_group(const uint8_t *bytes) { return EVERY_GROUP(_mm_loadu_si128((const void *)bytes)); }
+TIO_INLINE vi vi_pick_bytes(vi x, vi places) { return X(shuffle_epi8)(x, places); }

@@ -1,5 +1,6 @@
 /* Every float32, or every STRIDE-th, gets the reference's code under each rounding rule on each instruction set,
  * with flush-to-zero set as a caller might leave it. Usage: rounding STRIDE */
+#include <fenv.h>
 #include <math.h>
 #include <string.h>
 
@@ -16,6 +17,7 @@ static const struct {
     {TIO_INT32, 1, 0, 1, 0},
     {TIO_INT16, 0.0025f, 0, 1, 0},
     {TIO_UINT8, 0.3f, 128, 1, 0},
+    {TIO_UINT8, 0.0171f, 0, 1, 128},
     {TIO_INT16, 0x1.fffffep-4f, -0.37f, 35.142269f, -77}, /* the reciprocal that is hardest to round */
     {TIO_INT8, 0x1.8p-125f, 0, 1, 3},                     /* here subnormal values reach a code */
 };
@@ -62,7 +64,21 @@ static void check_chunk(const float *values, size_t scale, tio_plan plans[4][4],
     }
 }
 
+/* The core reads this flag. The caller's own must not be lost. */
+static void check_the_invalid_flag_is_kept(void) {
+    float values[64] = {0};
+    int8_t codes[64];
+    tio_spec spec = {.layout = {.dtype = TIO_INT8, .rank = 1, .shape = {64}}};
+    tio_plan plan;
+    if (feraiseexcept(FE_INVALID)) return;
+    CHECK(tio_layout_dense(&spec.layout, NULL, NULL, NULL) == TIO_OK);
+    CHECK(tio_plan_pack(&plan, &spec, NULL, NULL, NULL) == TIO_OK);
+    CHECK(tio_run(&plan, values, sizeof values, codes, sizeof codes, NULL) == TIO_OK);
+    CHECK(fetestexcept(FE_INVALID));
+}
+
 int main(int count, char **arguments) {
+    check_the_invalid_flag_is_kept();
     uint64_t stride = count > 1 ? (uint64_t)atoi(arguments[1]) : 1;
     for (size_t scale = 0; scale < sizeof scales / sizeof *scales; scale++) {
         static tio_plan plans[4][4];
