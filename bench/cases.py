@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 import tensorio as tio
+from tests import reference
 
 PADDED = {"W": (1, 0), "H": (1, 1)}
 
@@ -31,12 +32,13 @@ class Case:
     scale_axis: str | None = "C"
     block: int = 0  # along C
     zero_point: int = 0
+    tidl: bool = False  # the same scale and zero point, as TIDL would give them
     headline: bool = False  # counts towards the geometric mean
 
     @property
     def name(self):
         pads = " padded" * any(map(any, self.pads.values()))
-        buffer = f"{self.order}{f'{self.block}c' if self.block else ''}{pads} {self.dtype}"
+        buffer = f"{self.order}{f'{self.block}c' if self.block else ''}{pads} {self.dtype}{', TIDL' * self.tidl}"
         return (
             f"{self.direction} {'x'.join(map(str, self.shape))} {self.axes} {'to' if self.packs else 'from'} {buffer}"
         )
@@ -96,21 +98,30 @@ class Case:
             nbytes=buffer.nbytes,
             block=("C", self.block) if self.block else None,
         )
-        return tio.TensorSpec(layout, tio.Encoding.affine(self.scales.ravel(), self.zero_point, axis=self.scale_axis))
+        return tio.TensorSpec(layout, self.encoding)
+
+    @property
+    def encoding(self):
+        scales, axis, gain = self.scales.ravel(), self.scale_axis, 1.75
+        if not self.tidl:
+            return tio.Encoding.affine(scales, self.zero_point, axis=axis)
+        if self.packs:
+            return tio.Encoding.tidl(
+                in_scale=scales * gain, in_mean=self.zero_point / gain, tensor_scale=gain, axis=axis
+            )
+        return tio.Encoding.tidl(tensor_scale=1 / scales, zero_point=self.zero_point, axis=axis)
 
     def memory(self):
         """The source, a zeroed destination, and what the destination must become."""
         x = aligned_zeros(self.shape, np.float32)
         buffer = aligned_zeros((math.prod(self.buffer_shape),), self.dtype)
         np.random.default_rng(0).standard_normal(out=x, dtype=np.float32)
-        codes = x.reshape(*self.split.values()) / self.scales
-        if self.dtype != "float16":
-            codes = np.clip(np.rint(codes) + self.zero_point, np.iinfo(self.dtype).min, np.iinfo(self.dtype).max)
-        self.view(buffer)[...] = codes
+        codes = reference.encode(self.spec, x)
+        self.view(buffer)[...] = codes.reshape(*self.split.values())
         if self.packs:
             return x, aligned_zeros(buffer.shape, self.dtype), buffer
         x[...] = 0
-        return buffer, x, ((self.view(buffer).astype(np.float32) - self.zero_point) * self.scales).reshape(self.shape)
+        return buffer, x, reference.decode(self.spec, codes)
 
 
 CASES = [
@@ -141,6 +152,9 @@ CASES = [
     Case("pack", "points", (64, 2048, 3), "HWC", "HWC", "int16", PADDED),
     Case("pack", "points", (64, 2048, 4), "HWC", "HWC", "int16", PADDED),
     Case("pack", "points", (32, 1084, 5), "HWC", "HWC", "int16", PADDED),
+    Case("pack", "planes", (3, 384, 384), "CHW", "CHW", "uint8", PADDED, zero_point=124, tidl=True),
+    Case("pack", "points", (64, 1800, 4), "HWC", "CHW", "int16", PADDED, zero_point=-900, tidl=True),
+    Case("unpack", "planes", (18, 124, 108), "CHW", "CHW", "int16", PADDED, None, tidl=True),
 ]
 
 

@@ -40,12 +40,15 @@ static bool splits_exactly(uint32_t significand) {
 }
 
 /* The other float has another code of b bits only if M lies beside a multiple of one half. Then M, and so S, is +-1
- * modulo 2^(24 - b). */
+ * modulo 2^(24 - b). A negative divisor could lose the sign of a zero. */
 bool tio_safe_to_split(const float *divisors, int64_t count, int code_bits) {
-    uint32_t modulus = UINT32_C(1) << (24 - code_bits);
-    for (int64_t i = 0; divisors && i < count; i++) {
-        uint32_t significand = significand_of(divisors[i]), rest = significand % modulus;
-        if ((rest == 1 || rest == modulus - 1) && !splits_exactly(significand)) return false;
+    uint32_t mask = (UINT32_C(1) << (24 - code_bits)) - 1;
+    uint64_t float_mode = tio_default_float_mode();
+    bool safe = true;
+    for (int64_t i = 0; divisors && safe && i < count; i++) {
+        uint32_t significand = significand_of(divisors[i]), rest = significand & mask;
+        safe = divisors[i] > 0 && ((rest != 1 && rest != mask) || splits_exactly(significand));
     }
-    return true;
+    tio_restore_float_mode(float_mode);
+    return safe;
 }

@@ -26,16 +26,16 @@ static void set_arithmetic(tio_recipe *recipe, const tio_encoding *encoding, boo
     recipe->needs_64_bits |= recipe->code_min > headroom || recipe->code_max < -headroom;
 }
 
-/* Leaves overflow to the CPU's flag and splits the reciprocal, where the codes stay the same. */
-static void shorten_packing(tio_recipe *recipe, const tio_encoding *encoding, const tio_kernels *kernels) {
-    bool narrow = recipe->to_type <= TIO_INT16;
-    recipe->watches = !kernels->vectorised || !tio_invalid_flag_works() || (recipe->has_zero_point && !narrow);
-    if (!narrow || recipe->watches || recipe->has_bias || recipe->has_factor || recipe->division == TIO_BY_DIVIDE)
-        return;
-    uint64_t float_mode = tio_default_float_mode();
-    if (tio_safe_to_split(encoding->step, tio_max(encoding->count, 1), 8 * tio_dtype_bytes(recipe->to_type)))
+/* Leaves overflow to the CPU's flag and splits the reciprocal, where the results stay the same. */
+static void shorten_arithmetic(tio_recipe *recipe, const tio_encoding *encoding, bool packing, bool vectorised) {
+    tio_dtype codes = packing ? recipe->to_type : recipe->from_type;
+    bool narrow = codes <= TIO_INT16;
+    recipe->watches = !vectorised || !tio_invalid_flag_works() || (recipe->has_zero_point && !narrow);
+    if (!narrow || recipe->watches || recipe->division == TIO_BY_DIVIDE) return;
+    bool only_rounded = packing && !recipe->has_bias && !recipe->has_factor;
+    if (tio_safe_to_split(packing ? encoding->step : encoding->gain, tio_max(encoding->count, 1),
+                          only_rounded ? 8 * tio_dtype_bytes(codes) : TIO_EVERY_BIT))
         recipe->division = TIO_BY_SPLIT;
-    tio_restore_float_mode(float_mode);
 }
 
 static void set_code_range(tio_recipe *recipe, const tio_encoding *encoding, tio_dtype dtype) {
@@ -111,7 +111,7 @@ tio_status tio_job_init(tio_job *job, const tio_spec *spec, int values_track, ti
     if (options) job->recipe.options = *options;
     set_code_range(&job->recipe, &spec->encoding, spec->layout.dtype);
     set_arithmetic(&job->recipe, &spec->encoding, packing);
-    if (packing) shorten_packing(&job->recipe, &spec->encoding, job->kernels);
+    shorten_arithmetic(&job->recipe, &spec->encoding, packing, job->kernels->vectorised);
     if (is_identity(&job->recipe)) job->encoding = (tio_encoding){0};
     return packing ? choose_pack_stages(job, error) : choose_unpack_stages(job, error);
 }

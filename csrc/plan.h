@@ -34,8 +34,8 @@ tio_status tio_job_init(tio_job *job, const tio_spec *spec, int values_track, ti
 /* How to divide by `divisors` before multiplying by `factors`. Either may be NULL. Never TIO_BY_SPLIT. */
 tio_division tio_choose_division(const float *divisors, const float *factors, int64_t count);
 
-/* Whether TIO_BY_SPLIT gives the right codes of so many bits, where the quotient is rounded with no other step between.
- * Needs the default float mode. */
+/* Whether TIO_BY_SPLIT gives quotients that round to the right codes of so many bits, or are themselves right. */
+enum { TIO_EVERY_BIT = 23 };
 bool tio_safe_to_split(const float *divisors, int64_t count, int code_bits);
 
 /* 1 / divisor - reciprocal, rounded once. */

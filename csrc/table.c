@@ -48,8 +48,9 @@ void tio_load_table(tio_table *table, const tio_job *job, const tio_nest *varyin
     FILL(reciprocal, packing || recipe->has_divisor, recipe->has_divisor ? 1 / table->divisor[i] : 1);
     FILL(residue, recipe->division == TIO_BY_SPLIT,
          recipe->has_divisor ? tio_residue(table->divisor[i], table->reciprocal[i]) : 0);
-    FILL(bias, recipe->has_bias, packing ? encoding->bias[entries[i]] : -encoding->bias[entries[i]]);
-    FILL(factor, recipe->has_factor, factors[entries[i]]);
+    bool shifts = recipe->has_bias || recipe->has_factor; /* one loop for packing applies both */
+    FILL(bias, shifts, !recipe->has_bias ? 0 : packing ? encoding->bias[entries[i]] : -encoding->bias[entries[i]]);
+    FILL(factor, shifts, recipe->has_factor ? factors[entries[i]] : 1);
     FILL(zero_point, recipe->has_zero_point, (int32_t)encoding->zero_point[entries[i]]);
     FILL(wide_zero_point, recipe->has_zero_point && job->layout.dtype >= TIO_UINT32, encoding->zero_point[entries[i]]);
 }

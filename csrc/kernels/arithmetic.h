@@ -23,10 +23,8 @@ TIO_INLINE void hold_terms(terms *t, int64_t entry, bool cyclic, const tio_recip
 #define HELD(type, name) (cyclic ? type##_load(t->table->name) : type##_splat(t->table->name[entry]))
     t->entry = entry;
     if (quick || recipe->has_divisor) t->reciprocal = HELD(vf, reciprocal);
-    if (quick && recipe->division == TIO_BY_SPLIT)
-        t->residue = HELD(vf, residue);
-    else if (recipe->has_divisor)
-        t->divisor = HELD(vf, divisor);
+    if (recipe->division == TIO_BY_SPLIT) t->residue = HELD(vf, residue);
+    if (recipe->has_divisor) t->divisor = HELD(vf, divisor);
     if (recipe->has_bias) t->bias = HELD(vf, bias);
     if (recipe->has_factor) t->factor = HELD(vf, factor);
     if (recipe->has_zero_point) t->zero_point = HELD(vi, zero_point);
@@ -36,30 +34,27 @@ TIO_INLINE int64_t wide_zero_point(const terms *t, int lane, const tio_recipe *r
     return recipe->has_zero_point ? t->table->wide_zero_point[t->entry + (t->per_lane ? lane : 0)] : 0;
 }
 
-/* x = x / divisor, for TIO_BY_PRODUCT and TIO_BY_FMA. With a correctly rounded reciprocal, one fused correction
- * of the product gives the correctly rounded quotient (Brisebarre, Muller and Raina, 2004). It turns infinity into
- * NaN, so it needs finite values or a check afterwards. */
+/* x = x / divisor, unless the recipe divides TIO_BY_DIVIDE. With a correctly rounded reciprocal, one fused correction
+ * of the product gives the correctly rounded quotient (Brisebarre, Muller and Raina, 2004). That and the split turn
+ * infinity into NaN, so they need finite values or a check afterwards. */
 TIO_INLINE void divide_quickly(vf *x, int vectors, const terms *t, const tio_recipe *recipe) {
-    vf quotients[MOST_VECTORS];
-    EACH(v) quotients[v] = x[v] * FLOAT_TERM(reciprocal, v);
-    if (recipe->division == TIO_BY_FMA && HAS_FMA) {
+    if (recipe->division == TIO_BY_SPLIT) {
+        EACH(v) x[v] = vf_fma(x[v], FLOAT_TERM(reciprocal, v), x[v] * FLOAT_TERM(residue, v));
+    } else if (recipe->division == TIO_BY_PRODUCT) {
+        EACH(v) x[v] = x[v] * FLOAT_TERM(reciprocal, v);
+    } else if (HAS_FMA) {
         EACH(v) {
-            vf remainder = vf_fnma(quotients[v], FLOAT_TERM(divisor, v), x[v]);
-            quotients[v] = vf_fma(remainder, FLOAT_TERM(reciprocal, v), quotients[v]);
+            vf quotient = x[v] * FLOAT_TERM(reciprocal, v);
+            x[v] = vf_fma(vf_fnma(quotient, FLOAT_TERM(divisor, v), x[v]), FLOAT_TERM(reciprocal, v), quotient);
         }
-    } else if (recipe->division == TIO_BY_FMA) {
-        EACH(v) quotients[v] = x[v] / FLOAT_TERM(divisor, v);
+    } else {
+        EACH(v) x[v] = x[v] / FLOAT_TERM(divisor, v);
     }
-    EACH(v) x[v] = quotients[v];
-}
-
-TIO_INLINE void divide_by_split(vf *x, int vectors, const terms *t) {
-    EACH(v) x[v] = vf_fma(x[v], FLOAT_TERM(reciprocal, v), x[v] * FLOAT_TERM(residue, v));
 }
 
 TIO_INLINE void divide(vf *x, int vectors, const terms *t, const tio_recipe *recipe, bool finite) {
     if (!recipe->has_divisor) return;
-    if (recipe->division == TIO_BY_PRODUCT || (recipe->division == TIO_BY_FMA && finite))
+    if (recipe->division == TIO_BY_PRODUCT || (recipe->division != TIO_BY_DIVIDE && finite))
         divide_quickly(x, vectors, t, recipe);
     else
         EACH(v) x[v] = x[v] / FLOAT_TERM(divisor, v);
@@ -73,11 +68,11 @@ TIO_INLINE void shift_and_scale(vf *x, int vectors, const terms *t, const tio_re
         EACH(v) x[v] = x[v] * FLOAT_TERM(factor, v);
 }
 
-TIO_INLINE void round_to_codes(vi *codes, const vf *x, int vectors, tio_rounding rounding) {
+TIO_INLINE void round_to_codes(vi *codes, const vf *x, int vectors, tio_rounding rounding, bool narrow) {
     if (rounding == TIO_HALF_EVEN)
         EACH(v) codes[v] = vi_half_even(x[v]);
     else if (rounding == TIO_HALF_AWAY)
-        EACH(v) codes[v] = vi_half_away(x[v]);
+        EACH(v) codes[v] = vi_half_away(x[v], narrow);
     else if (rounding == TIO_HALF_UP)
         EACH(v) codes[v] = vi_half_up(x[v]);
     else

@@ -70,7 +70,7 @@ TIO_INLINE void finish_integers(uint8_t *to, vf *x, int vectors, variant kind, c
     if (watches(kind, recipe))
         EACH(v) found->squares[v % 2] = vf_fma(x[v], x[v], found->squares[v % 2]);
     vi codes[MOST_VECTORS];
-    round_to_codes(codes, x, vectors, recipe->rounding);
+    round_to_codes(codes, x, vectors, recipe->rounding, kind.bytes <= 2);
     if (clamps) {
         vi low = vi_splat((int32_t)tio_max(recipe->code_min, INT32_MIN));
         vi high = vi_splat((int32_t)tio_min(recipe->code_max, INT32_MAX));
@@ -124,9 +124,7 @@ TIO_INLINE void encode_vectors(uint8_t *to, const uint8_t *from, int vectors, va
     EACH(v) x[v] = vf_load(from + v * VECTOR_BYTES);
     if (kind.method != QUICK && recipe->options.replace_nan)
         EACH(v) x[v] = vf_replace_nan(x[v], vf_splat(recipe->options.nan_value));
-    if (kind.method == QUICK && recipe->division == TIO_BY_SPLIT)
-        divide_by_split(x, vectors, t);
-    else if (kind.method == QUICK)
+    if (kind.method == QUICK)
         divide_quickly(x, vectors, t, recipe);
     else
         divide(x, vectors, t, recipe, false);
@@ -263,12 +261,21 @@ TIO_INLINE tio_status choose_formula(tio_rows rows, const tio_recipe *recipe, co
                                      bool per_lane) {
 #define WITH(...) convert_rows(rows, (tio_recipe){__VA_ARGS__}, table, kind, per_lane)
     const tio_recipe r = *recipe;
-    if (kind.method == QUICK && kind.bytes <= 2 && r.division == TIO_BY_SPLIT) {
-        if (r.rounding == TIO_HALF_EVEN && !r.has_zero_point) return WITH(.division = TIO_BY_SPLIT);
-        return WITH(.division = TIO_BY_SPLIT, .rounding = r.rounding, .has_zero_point = r.has_zero_point);
+    const bool narrow = kind.type <= TIO_INT16, split = r.division == TIO_BY_SPLIT && HAS_FMA;
+    if (kind.method == QUICK && narrow && split) {
+        if (!r.has_bias && !r.has_factor && r.rounding == TIO_HALF_EVEN && !r.has_zero_point)
+            return WITH(.division = TIO_BY_SPLIT);
+        if (!r.has_bias && !r.has_factor)
+            return WITH(.division = TIO_BY_SPLIT, .rounding = r.rounding, .has_zero_point = r.has_zero_point);
+        if (r.rounding == TIO_HALF_AWAY)
+            return WITH(.division = TIO_BY_SPLIT, .has_bias = true, .has_factor = true, .rounding = TIO_HALF_AWAY,
+                        .has_zero_point = r.has_zero_point);
     }
-    if (kind.method == DECODE && kind.type <= TIO_INT16 && r.has_factor && !r.has_divisor && !r.has_bias && !r.stream)
-        return WITH(.has_factor = true, .has_zero_point = r.has_zero_point);
+    if (kind.method == DECODE && narrow && !r.has_bias && !r.stream) {
+        if (r.has_factor && !r.has_divisor) return WITH(.has_factor = true, .has_zero_point = r.has_zero_point);
+        if (r.has_divisor && !r.has_factor && split)
+            return WITH(.has_divisor = true, .division = TIO_BY_SPLIT, .has_zero_point = r.has_zero_point);
+    }
     return convert_rows(rows, r, table, kind, per_lane);
 }
 

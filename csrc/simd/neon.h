@@ -53,7 +53,10 @@ TIO_INLINE vf vf_replace_finite(vf x, vf value) { return vbslq_f32(vcaltq_f32(x,
 
 TIO_INLINE vi vi_toward_zero(vf x) { return vcvtq_s32_f32(x); }
 TIO_INLINE vi vi_half_even(vf x) { return vcvtnq_s32_f32(x); }
-TIO_INLINE vi vi_half_away(vf x) { return vcvtaq_s32_f32(x); }
+TIO_INLINE vi vi_half_away(vf x, bool narrow) {
+    (void)narrow;
+    return vcvtaq_s32_f32(x);
+}
 TIO_INLINE vi vi_half_up(vf x) { return vrshrq_n_s32(vcvtmq_s32_f32(x + x), 1); }
 
 TIO_INLINE vi vi_add(vi a, vi b) { return vaddq_s32(a, b); }

@@ -51,10 +51,14 @@ TIO_INLINE vf vf_replace_nan(vf x, vf value) { return x != x ? value : x; }
 TIO_INLINE vf vf_replace_finite(vf x, vf value) { return isfinite(x) ? value : x; }
 
 /* The four roundings. They are right for |x| < 2^30, and give any value for the rest. With more than one lane, a
- * rounding that is not right raises the CPU's invalid-operation flag. */
+ * rounding that is not right raises the CPU's invalid-operation flag. For `narrow` codes, any value past 2^21
+ * will do for an x past 2^22. */
 TIO_INLINE vi vi_toward_zero(vf x) { return fabsf(x) < 0x1p30f ? (vi)x : 0; }
 TIO_INLINE vi vi_half_even(vf x) { return vi_toward_zero(rintf(x)); }
-TIO_INLINE vi vi_half_away(vf x) { return vi_toward_zero(x + copysignf(0.49999997f, x)); }
+TIO_INLINE vi vi_half_away(vf x, bool narrow) {
+    (void)narrow;
+    return vi_toward_zero(x + copysignf(0.49999997f, x));
+}
 TIO_INLINE vi vi_half_up(vf x) { return vi_half_even(x) + (x - rintf(x) == 0.5f); }
 
 TIO_INLINE vi vi_add(vi a, vi b) { return a + b; }

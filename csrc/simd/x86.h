@@ -38,8 +38,10 @@ TIO_INLINE vf vf_clamp(vf x, vf low, vf high) { return X(min_ps)(high, X(max_ps)
 TIO_INLINE vi vi_toward_zero(vf x) { return X(cvttps_epi32)(x); }
 TIO_INLINE vi vi_half_even(vf x) { return X(cvtps_epi32)(x); }
 
-/* Adding the float just below one half carries exactly the ties and what lies past them. */
-TIO_INLINE vi vi_half_away(vf x) {
+/* Below 2^22 a tie's last bit is clear, so setting it moves the tie outwards and nothing else across one. Otherwise,
+ * adding the float just below one half carries exactly the ties and what lies past them. */
+TIO_INLINE vi vi_half_away(vf x, bool narrow) {
+    if (narrow) return vi_half_even((vf)((vi)x | vi_splat(1)));
     return vi_toward_zero(x + (vf)(((vi)x & vi_splat(INT32_MIN)) | (vi)vf_splat(0.49999997f)));
 }
 
