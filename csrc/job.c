@@ -4,6 +4,9 @@
 /* Past this, output does not stay in any cache until it is read. */
 enum { STREAM_BYTES = 24 << 20 };
 
+/* An entry that serves fewer elements costs more to split than that saves. */
+enum { SPLIT_ELEMENTS = 128 };
+
 static bool any_differs(const float *values, int64_t count, float identity) {
     for (int64_t i = 0; values && i < count; i++)
         if (values[i] != identity) return true;
@@ -27,11 +30,13 @@ static void set_arithmetic(tio_recipe *recipe, const tio_encoding *encoding, boo
 }
 
 /* Leaves overflow to the CPU's flag and splits the reciprocal, where the results stay the same. */
-static void shorten_arithmetic(tio_recipe *recipe, const tio_encoding *encoding, bool packing, bool vectorised) {
+static void shorten_arithmetic(tio_recipe *recipe, const tio_encoding *encoding, int64_t elements, bool packing,
+                               bool vectorised) {
     tio_dtype codes = packing ? recipe->to_type : recipe->from_type;
     bool narrow = codes <= TIO_INT16;
     recipe->watches = !vectorised || !tio_invalid_flag_works() || (recipe->has_zero_point && !narrow);
-    if (!narrow || recipe->watches || recipe->division == TIO_BY_DIVIDE) return;
+    bool worth_a_residue = encoding->count <= tio_max(elements / SPLIT_ELEMENTS, TIO_MAX_LANES);
+    if (!narrow || !worth_a_residue || recipe->watches || recipe->division == TIO_BY_DIVIDE) return;
     bool only_rounded = packing && !recipe->has_bias && !recipe->has_factor;
     if (tio_safe_to_split(packing ? encoding->step : encoding->gain, tio_max(encoding->count, 1),
                           only_rounded ? 8 * tio_dtype_bytes(codes) : TIO_EVERY_BIT))
@@ -111,7 +116,7 @@ tio_status tio_job_init(tio_job *job, const tio_spec *spec, int values_track, ti
     if (options) job->recipe.options = *options;
     set_code_range(&job->recipe, &spec->encoding, spec->layout.dtype);
     set_arithmetic(&job->recipe, &spec->encoding, packing);
-    shorten_arithmetic(&job->recipe, &spec->encoding, packing, job->kernels->vectorised);
+    shorten_arithmetic(&job->recipe, &spec->encoding, count_elements(&spec->layout), packing, job->kernels->vectorised);
     if (is_identity(&job->recipe)) job->encoding = (tio_encoding){0};
     return packing ? choose_pack_stages(job, error) : choose_unpack_stages(job, error);
 }

@@ -81,6 +81,7 @@ struct tio_block {
     tio_room room;
     int64_t ahead[2]; /* as in tio_rows, by track */
     tio_copier *copy;
+    bool slow;          /* the copier moves single elements, or fills few lanes */
     int64_t transposed; /* points that the copier moves in registers */
 };
 
@@ -101,7 +102,7 @@ typedef struct {
     void (*decode)(const tio_rows *, const tio_recipe *, const tio_table *);
     /* Integers to other integers, or to float32 on their way to a float to_type, exactly. */
     tio_status (*recast)(const tio_rows *, const tio_recipe *);
-    /* Sets a block's last two members from the others. */
+    /* Sets a block's last three members from the others. */
     void (*choose_copier)(tio_block *);
     /* Sets a chunk's cells and keys from its xyz, all TIO_CHUNK of them, and returns how many are not finite. */
     int (*locate)(tio_chunk *, const tio_grid *, const int32_t *cells_xyz, uint32_t outside_key);

@@ -81,6 +81,19 @@ void tio_mover_init(tio_mover *mover, const tio_kernels *kernels, const tio_nest
                     tio_room room);
 void tio_move(tio_mover *mover, const uint8_t *from, uint8_t *to);
 
+typedef struct {
+    tio_mover mover; /* touches the tile's place */
+    bool relayed;
+    tio_mover relay;
+} tio_route;
+
+/* Plans the gather (TIO_FROM) or the scatter (TIO_TO) of a tile. For a plain copy, the scatter's rows are the source
+ * itself. A relay is scratch memory for as many bytes as the rows have. */
+void tio_route_init(tio_route *route, const tio_job *job, const tio_schedule *schedule, const tio_nest *tile, int track,
+                    bool may_relay);
+void tio_gather(tio_route *route, const uint8_t *place, uint8_t *relay, uint8_t *rows);
+void tio_scatter(tio_route *route, const uint8_t *rows, uint8_t *relay, uint8_t *place);
+
 /* The padding that follows the innermost elements of a whole tensor, or of its last block along a blocked axis. */
 tio_room tio_find_room(const tio_layout *layout, bool last_block);
 

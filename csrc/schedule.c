@@ -95,8 +95,9 @@ static int64_t piece_length(int64_t count, int64_t most) {
     int64_t unit = most >= TIO_MAX_BLOCK ? TIO_MAX_BLOCK : 1, units = tio_ceil_div(count, unit);
     int64_t piece = tio_ceil_div(units, tio_ceil_div(units, tio_max(most / unit, 1))) * unit;
     /* A last piece that does not fill a vector is slow. */
-    while (piece > SHORT_ROW && count % piece && count % piece < TIO_MAX_LANES) piece -= TIO_MAX_LANES;
-    return piece;
+    for (int64_t shorter = piece; shorter > SHORT_ROW && 4 * shorter >= 3 * piece; shorter -= TIO_MAX_LANES)
+        if (count % shorter == 0 || count % shorter >= TIO_MAX_LANES) return shorter;
+    return tio_ceil_div(count, tio_ceil_div(count, piece));
 }
 
 /* Grows the row loop by loop, leaving room for `planes` rows until it takes in the loop `wanted`. */
@@ -154,6 +155,8 @@ void tio_schedule_nest(tio_schedule *schedule, const tio_job *job, const tio_nes
     int wanted = staged_loop(schedule, job);
     int64_t capacity = tile_capacity(schedule, job);
     int64_t planes = wanted < 0 ? 1 : tio_min(loops->loops[wanted].count, PLANES_PER_TILE);
+    bool may_relay = job->convert && wanted >= 0 && planes <= (schedule->run_depth > 1 ? SHORT_ROW : TIO_MAX_LANES - 1);
+    if (may_relay) capacity /= 2;
     /* While a tile is moved, no values flow to or from memory. A brief pause is bridged by the hardware's prefetching.
      */
     if (wanted >= 0 && tio_nest_volume(loops, loops->depth) >= UNCACHED_ELEMENTS)

@@ -6,8 +6,9 @@ enum { MOST_ALIKE = 16 };
 
 /* What all tiles of one size share. */
 typedef struct {
-    int64_t length, count; /* of their rows */
-    tio_mover movers[2];   /* the gather and the scatter; for a plain copy the second goes all the way */
+    int64_t length, count;                /* of their rows */
+    tio_route routes[2];                  /* the gather and the scatter */
+    uint8_t *widened, *converted, *relay; /* in the scratch memory, after what is gathered */
 } tile_shape;
 
 typedef struct {
@@ -33,17 +34,7 @@ static void update_table(runner *run, const tio_nest *tile) {
     tio_load_table(&run->table, run->job, &varying, period_depth);
 }
 
-/* The copy between scratch and a tile's place on `track`. */
-static void init_mover(tio_mover *mover, const runner *run, const tio_nest *tile, int track) {
-    tio_nest nest;
-    tio_nest_copy(&nest, tile, tile->depth);
-    memset(nest.start, 0, sizeof nest.start);
-    int bytes = run->job->element_bytes[track];
-    for (int level = 0; run->job->convert && level < nest.depth; level++)
-        nest.loops[level].stride[!track] = bytes * tio_nest_volume(tile, level);
-    tio_mover_init(mover, run->job->kernels, &nest, bytes, track == TIO_TO ? run->schedule->room : (tio_room){0});
-    mover->block.ahead[track] = run->schedule->ahead[track];
-}
+static int64_t whole_lines(int64_t bytes) { return (bytes + 63) & -64; }
 
 static tile_shape *find_shape(runner *run, const tio_nest *tile) {
     int64_t length = tio_nest_volume(tile, tile->depth - 1), count = tile->loops[tile->depth - 1].count;
@@ -53,9 +44,18 @@ static tile_shape *find_shape(runner *run, const tio_nest *tile) {
     shape = &run->shapes[run->shapes[0].count != 0];
     shape->length = length;
     shape->count = count;
+
+    const tio_job *job = run->job;
+    const bool *staged = run->schedule->staged;
+    int64_t elements = job->convert ? length * count : 0;
+    shape->widened = run->scratch + whole_lines(staged[TIO_FROM] * elements * job->element_bytes[TIO_FROM]);
+    shape->converted = shape->widened + whole_lines(job->widen ? elements * 4 : 0);
+    shape->relay = shape->converted + whole_lines(staged[TIO_TO] * elements * job->element_bytes[TIO_TO]);
+    int64_t spare = job->convert ? run->scratch + sizeof run->scratch - shape->relay : -1;
     for (int track = TIO_FROM; track <= TIO_TO; track++)
-        if (run->job->convert ? run->schedule->staged[track] : track == TIO_TO)
-            init_mover(&shape->movers[track], run, tile, track);
+        if (job->convert ? staged[track] : track == TIO_TO)
+            tio_route_init(&shape->routes[track], job, run->schedule, tile, track,
+                           elements * job->element_bytes[track] <= spare);
     return shape;
 }
 
@@ -79,9 +79,7 @@ TIO_INLINE tio_status run_stage(runner *run, tio_stage stage, const tio_rows *ro
     return TIO_OK;
 }
 
-static int64_t whole_lines(int64_t bytes) { return (bytes + 63) & -64; }
-
-/* Tiles of one shape and with the same entries, which lie `step` apart. */
+/* Tiles of one shape and with the same entries, which lie `steps` apart. */
 static tio_status convert_tiles(runner *run, const tio_nest *tile, tile_shape *shape, tio_loop steps,
                                 const uint8_t *from, uint8_t *to) {
     const tio_job *job = run->job;
@@ -91,9 +89,7 @@ static tio_status convert_tiles(runner *run, const tio_nest *tile, tile_shape *s
     int from_bytes = job->element_bytes[TIO_FROM], to_bytes = job->element_bytes[TIO_TO];
     int64_t length = shape->length, count = shape->count;
 
-    uint8_t *gathered = run->scratch;
-    uint8_t *widened = gathered + whole_lines(staged[TIO_FROM] * count * length * from_bytes);
-    uint8_t *converted = widened + whole_lines(job->widen ? count * length * 4 : 0);
+    uint8_t *gathered = run->scratch, *widened = shape->widened, *converted = shape->converted;
     tio_rows widening = {.to = widened, .to_pitch = length * 4, .length = length, .count = count};
     tio_rows converting = {.from = widened,
                            .from_pitch = length * 4,
@@ -110,7 +106,7 @@ static tio_status convert_tiles(runner *run, const tio_nest *tile, tile_shape *s
         uint8_t *target = to + tile->start[TIO_TO] + i * steps.stride[TIO_TO];
         first->from = staged[TIO_FROM] ? gathered : source;
         converting.to = staged[TIO_TO] ? converted : target;
-        if (staged[TIO_FROM]) tio_move(&shape->movers[TIO_FROM], source, gathered);
+        if (staged[TIO_FROM]) tio_gather(&shape->routes[TIO_FROM], source, shape->relay, gathered);
         if (job->widen) {
             tio_recipe unscaled = {.from_type = recipe->from_type,
                                    .to_type = recipe->to_type,
@@ -119,7 +115,7 @@ static tio_status convert_tiles(runner *run, const tio_nest *tile, tile_shape *s
             TIO_TRY(run_stage(run, job->widen, &widening, &unscaled, from_bytes, 4));
         }
         TIO_TRY(run_stage(run, job->convert, &converting, recipe, job->widen ? 4 : from_bytes, to_bytes));
-        if (staged[TIO_TO]) tio_move(&shape->movers[TIO_TO], converted, target);
+        if (staged[TIO_TO]) tio_scatter(&shape->routes[TIO_TO], converted, shape->relay, target);
     }
     return TIO_OK;
 }
@@ -128,8 +124,8 @@ static tio_status run_alike(runner *run, const tio_nest *tile, tio_loop steps, c
     tile_shape *shape = find_shape(run, tile);
     if (!run->job->convert) {
         for (int64_t i = 0; i < steps.count; i++)
-            tio_move(&shape->movers[TIO_TO], from + tile->start[TIO_FROM] + i * steps.stride[TIO_FROM],
-                     to + tile->start[TIO_TO] + i * steps.stride[TIO_TO]);
+            tio_scatter(&shape->routes[TIO_TO], from + tile->start[TIO_FROM] + i * steps.stride[TIO_FROM], NULL,
+                        to + tile->start[TIO_TO] + i * steps.stride[TIO_TO]);
         return TIO_OK;
     }
     if (shape->length >= TIO_MAX_LANES || shape->count == 1) {

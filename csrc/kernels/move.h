@@ -8,41 +8,37 @@ TIO_INLINE void lengthen(tio_loop *inner, tio_loop *outer) {
     *outer = shorter;
 }
 
-/* Copies each row in pieces of a fixed size, the last overlapping the one before. With `repeat`, every piece
+/* Copies each row in pieces of a fixed size. The one at `last` overlaps the one before. With `repeat`, every piece
  * comes from the source's start. */
-TIO_INLINE void copy_pieces(tio_block block, const uint8_t *source, uint8_t *target, int64_t row_bytes, int piece,
+TIO_INLINE void copy_pieces(tio_block block, const uint8_t *source, uint8_t *target, int64_t last, int piece,
                             bool repeat) {
-    int64_t last = row_bytes - piece;
     lengthen(&block.across, &block.outer);
     for (int64_t k = 0; k < block.outer.count; k++) {
+        const uint8_t *from = source + k * block.outer.stride[TIO_FROM];
+        uint8_t *to = target + k * block.outer.stride[TIO_TO];
+        TIO_UNROLL_BY_4
         for (int64_t j = 0; j < block.across.count; j++) {
-            const uint8_t *from = source + k * block.outer.stride[TIO_FROM] + j * block.across.stride[TIO_FROM];
-            uint8_t *to = target + k * block.outer.stride[TIO_TO] + j * block.across.stride[TIO_TO];
+            if (last) memcpy(to, from, (size_t)piece);
             if (piece == VECTOR_BYTES)
-                for (int64_t at = 0; at < last; at += piece) memcpy(to + at, from + (repeat ? 0 : at), (size_t)piece);
-            else if (last)
-                memcpy(to, from, (size_t)piece);
+                for (int64_t at = piece; at < last; at += piece)
+                    memcpy(to + at, from + (repeat ? 0 : at), (size_t)piece);
             memcpy(to + last, from + (repeat ? 0 : last), (size_t)piece);
+            from = repeat ? from : tio_walk(from, block.across.stride[TIO_FROM]);
+            to = tio_walk(to, block.across.stride[TIO_TO]);
         }
     }
 }
 
 TIO_INLINE void copy_rows(const tio_block *block, const uint8_t *from, uint8_t *to, bool repeat) {
     int64_t row_bytes = block->along.count * block->element_bytes;
-    if (row_bytes >= VECTOR_BYTES)
-        copy_pieces(*block, from, to, row_bytes, VECTOR_BYTES, repeat);
-    else if (row_bytes >= 32)
-        copy_pieces(*block, from, to, row_bytes, 32, repeat);
-    else if (row_bytes >= 16)
-        copy_pieces(*block, from, to, row_bytes, 16, repeat);
-    else if (row_bytes >= 8)
-        copy_pieces(*block, from, to, row_bytes, 8, repeat);
-    else if (row_bytes >= 4)
-        copy_pieces(*block, from, to, row_bytes, 4, repeat);
-    else if (row_bytes >= 2)
-        copy_pieces(*block, from, to, row_bytes, 2, repeat);
-    else
-        copy_pieces(*block, from, to, row_bytes, 1, repeat);
+    UP_TO(halvings, 7) {
+        int piece = VECTOR_BYTES >> halvings;
+        if (!piece || row_bytes < piece || (halvings && row_bytes >= 2 * piece)) continue;
+        if (row_bytes == piece)
+            copy_pieces(*block, from, to, 0, piece, repeat);
+        else
+            copy_pieces(*block, from, to, row_bytes - piece, piece, repeat);
+    }
 }
 
 static void copy_gapless_rows(const tio_block *block, const uint8_t *from, uint8_t *to) {
@@ -87,6 +83,7 @@ static void copy_elements(const tio_block *block, const uint8_t *from, uint8_t *
 
 static void choose_copier(tio_block *block) {
     int bytes = block->element_bytes;
+    block->transposed = 0;
     int64_t from_stride = block->along.stride[TIO_FROM];
     bool gapless = block->along.stride[TIO_TO] == bytes;
     bool constant = !from_stride && !block->across.stride[TIO_FROM] && !block->outer.stride[TIO_FROM];
@@ -101,4 +98,6 @@ static void choose_copier(tio_block *block) {
         if (gapless && crosswise && bytes <= 4 && block->along.count * block->across.count >= 48) choose_network(block);
 #endif
     }
+    int64_t sheet_bytes = block->along.count * block->across.count * bytes;
+    block->slow = block->copy == copy_elements || (block->transposed && sheet_bytes < 256);
 }
