@@ -7,7 +7,7 @@ enum {
     DIRECT_TILE = 32768, /* elements in a tile that needs no scratch */
     SMALL_TILE = 1024,
     BRIEF_TILE = 4096,
-    UNCACHED_ELEMENTS = 1 << 19,   /* more do not fit a second-level cache */
+    UNCACHED_ELEMENTS = 1 << 18,   /* more do not fit a second-level cache */
     PREFETCHED_ELEMENTS = 3 << 20, /* fewer are likely to be in a cache, where prefetching only costs */
     ELEMENTS_AHEAD = 2048,
     PLANES_PER_TILE = 64 /* how far a transposing tile reaches along the staged side's innermost loop */
@@ -67,6 +67,18 @@ static void choose_rows(tio_schedule *schedule, const tio_job *job) {
     }
     for (int side = TIO_FROM; side <= TIO_TO; side++)
         schedule->staged[side] = gapless_depth(job, &schedule->nest, side) < schedule->run_depth;
+}
+
+/* Where points of a few fields go to planes, rows end with the run of points, and the table follows the fields. */
+static void try_spreading(tio_schedule *schedule, const tio_job *job) {
+    const tio_loop *fields = &schedule->nest.loops[0], *points = fields + 1;
+    schedule->spreads = job->convert == TIO_ENCODE && job->recipe.division == TIO_BY_SPLIT &&
+                        schedule->run_depth >= 2 && fields->count >= 3 && fields->count <= TIO_MOST_SPREAD &&
+                        points->count >= TIO_MAX_BLOCK && points->stride[TIO_TO] == job->element_bytes[TIO_TO] &&
+                        !points->stride[TIO_ENTRY];
+    if (!schedule->spreads) return;
+    schedule->run_depth = 2;
+    schedule->period_depth = 1;
 }
 
 static int64_t tile_capacity(const tio_schedule *schedule, const tio_job *job) {
@@ -150,6 +162,7 @@ void tio_schedule_nest(tio_schedule *schedule, const tio_job *job, const tio_nes
     *schedule = (tio_schedule){.nest = *nest, .tiles = 1};
     tio_nest *loops = &schedule->nest;
     choose_rows(schedule, job);
+    try_spreading(schedule, job);
     for (int level = 0; level < TIO_MAX_LOOPS; level++) schedule->tile[level] = 1;
 
     int wanted = staged_loop(schedule, job);
@@ -159,7 +172,7 @@ void tio_schedule_nest(tio_schedule *schedule, const tio_job *job, const tio_nes
     if (may_relay) capacity /= 2;
     /* While a tile is moved, no values flow to or from memory. A brief pause is bridged by the hardware's prefetching.
      */
-    if (wanted >= 0 && tio_nest_volume(loops, loops->depth) >= UNCACHED_ELEMENTS)
+    if (wanted >= 0 && !schedule->spreads && tio_nest_volume(loops, loops->depth) >= UNCACHED_ELEMENTS)
         capacity = tio_min(capacity, tio_max((job->recipe.stream ? 1024 : 256) * planes, BRIEF_TILE));
     int64_t length = grow_row(schedule, capacity, wanted, tio_min(planes, capacity / TIO_MAX_BLOCK));
 
@@ -182,6 +195,10 @@ void tio_schedule_nest(tio_schedule *schedule, const tio_job *job, const tio_nes
         schedule->tiles *= schedule->pieces[level];
     }
     order_tiles(schedule);
+    if (schedule->spreads && tio_nest_volume(loops, loops->depth) >= UNCACHED_ELEMENTS) {
+        schedule->ahead[TIO_FROM] = ELEMENTS_AHEAD / 2 * job->element_bytes[TIO_FROM];
+        return;
+    }
     /* Hardware prefetching keeps up for longer where no staging interrupts the streams. */
     bool staged = schedule->staged[TIO_FROM] || schedule->staged[TIO_TO];
     if (tio_nest_volume(loops, loops->depth) < (staged ? 1 : 2) * PREFETCHED_ELEMENTS) return;

@@ -79,6 +79,15 @@ TIO_INLINE tio_status run_stage(runner *run, tio_stage stage, const tio_rows *ro
     return TIO_OK;
 }
 
+/* Converts and scatters in one go, if the kernels can. */
+TIO_INLINE bool spread_tile(runner *run, const tio_nest *tile, tio_rows rows, uint8_t *target) {
+    rows.to = target;
+    rows.to_pitch = tile->loops[2].stride[TIO_TO];
+    rows.fields = tile->loops[0].count;
+    rows.plane_pitch = tile->loops[0].stride[TIO_TO];
+    return run->job->kernels->encode_to_planes(&rows, &run->job->recipe, &run->table);
+}
+
 /* Tiles of one shape and with the same entries, which lie `steps` apart. */
 static tio_status convert_tiles(runner *run, const tio_nest *tile, tile_shape *shape, tio_loop steps,
                                 const uint8_t *from, uint8_t *to) {
@@ -114,6 +123,7 @@ static tio_status convert_tiles(runner *run, const tio_nest *tile, tile_shape *s
                                    .code_max = recipe->code_max};
             TIO_TRY(run_stage(run, job->widen, &widening, &unscaled, from_bytes, 4));
         }
+        if (run->schedule->spreads && !run->guarded && spread_tile(run, tile, converting, target)) continue;
         TIO_TRY(run_stage(run, job->convert, &converting, recipe, job->widen ? 4 : from_bytes, to_bytes));
         if (staged[TIO_TO]) tio_scatter(&shape->routes[TIO_TO], converted, shape->relay, target);
     }

@@ -11,7 +11,7 @@ import tensorio as tio
 
 from . import reference
 from .reference import assert_same_bits
-from .strategies import INTEGERS, SMALL_INTEGERS, generators, layouts, random_codes, scattered, specs, values
+from .strategies import INTEGERS, SMALL_INTEGERS, encodings, generators, layouts, random_codes, scattered, specs, values
 
 pytestmark = pytest.mark.usefixtures("isa")
 GUARD = 0xA5
@@ -169,6 +169,20 @@ def test_points_and_planes_change_places(isa, dtype, fields):
         spec, codes = tio.TensorSpec(layout), random_codes(rng, layout.shape, layout.dtype)
         assert_same_bits(spec.pack(codes), reference.place(layout, codes))
         assert_same_bits(spec.unpack(reference.place(layout, codes)), codes)
+
+
+@pytest.mark.parametrize("dtype", SMALL_INTEGERS)
+@pytest.mark.parametrize("fields", [3, 4, 5])
+@given(data=st.data())
+def test_points_of_a_few_fields_go_to_planes(dtype, fields, data):
+    shape = data.draw(st.integers(1, 3)), data.draw(st.integers(60, 200) | st.integers(1000, 3000)), fields
+    layout = tio.Layout(shape, dtype, axes="HWC", order=data.draw(st.sampled_from(["CHW", "HCW"])), align={"H": 6})
+    encoding = data.draw(encodings(layout, narrowed=False))
+    plain = encoding.replace(bias=0, gain=1)
+    for spec in (tio.TensorSpec(layout, each) for each in (plain, encoding.replace(rounding="half_away"))):
+        x = data.draw(values(spec))
+        assert_same_bits(spec.pack(data.draw(scattered(x))), reference.pack(spec, x))
+        assert_same_bits(spec.pack(x), reference.pack(spec, x))
 
 
 @pytest.mark.parametrize("shift", [0, 1, 4])

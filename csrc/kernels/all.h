@@ -5,10 +5,12 @@
 #include "convert.h"
 #include "locate.h"
 #include "move.h"
+#include "rows.h"
 
 const tio_kernels KERNELS = {.name = ISA_NAME,
                              .vectorised = LANES > 1,
                              .encode = encode,
+                             .encode_to_planes = encode_to_planes,
                              .decode = decode,
                              .recast = recast,
                              .choose_copier = choose_copier,

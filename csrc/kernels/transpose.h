@@ -39,9 +39,11 @@ TIO_INLINE void unzip_groups(vi *x, int count) {
     }
 }
 
-#define EACH_BYTE(f)                                                                                                  \
-    vi_every_group((const uint8_t[]){f(0), f(1), f(2), f(3), f(4), f(5), f(6), f(7), f(8), f(9), f(10), f(11), f(12), \
-                                     f(13), f(14), f(15)})
+#define TWO_BYTES(f, first) ((uint64_t)(f(first)) | (uint64_t)(f(first + 1)) << 8)
+#define EIGHT_BYTES(f, first)                                                              \
+    (TWO_BYTES(f, first) | TWO_BYTES(f, first + 2) << 16 | TWO_BYTES(f, first + 4) << 32 | \
+     TWO_BYTES(f, first + 6) << 48)
+#define EACH_BYTE(f) vi_every_group(EIGHT_BYTES(f, 0), EIGHT_BYTES(f, 8))
 
 /* Where in its vector a byte of a plane lies among the points, or the reverse. */
 TIO_INLINE uint8_t crossing_byte(int byte, int field, network n) {

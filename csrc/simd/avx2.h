@@ -10,7 +10,7 @@ typedef __m256i vi;
 #define LOAD_QUARTER _mm_loadl_epi64
 #define LOAD_HALF _mm_loadu_si128
 #define STORE_HALF _mm_storeu_si128
-#define EVERY_GROUP _mm256_broadcastsi128_si256
+#define EVERY_GROUP(low, high) low, high, low, high
 #define ORDER_HALVES(x) _mm256_permute4x64_epi64(x, 0xD8)
 #define ORDER_QUARTERS(x) _mm256_permutevar8x32_epi32(x, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7))
 #define ANY(x) (!_mm256_testz_si256(x, x))
@@ -46,4 +46,11 @@ TIO_INLINE vi vi_select(vi mask, vi a, vi b) { return _mm256_blendv_epi8(b, a, m
 
 TIO_INLINE vi vi_unzip_groups(vi a, vi b, int odd) {
     return odd ? _mm256_permute2x128_si256(a, b, 0x31) : _mm256_permute2x128_si256(a, b, 0x20);
+}
+
+TIO_INLINE vi vi_gather_groups(const vi *x, int first, int step) {
+    vi low = x[first / 2], high = x[(first + step) / 2];
+    if (first % 2)
+        return (first + step) % 2 ? vi_unzip_groups(low, high, 1) : _mm256_permute2x128_si256(low, high, 0x21);
+    return (first + step) % 2 ? _mm256_blend_epi32(low, high, 0xF0) : vi_unzip_groups(low, high, 0);
 }

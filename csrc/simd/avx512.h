@@ -10,7 +10,7 @@ typedef __m512i vi;
 #define LOAD_QUARTER _mm_loadu_si128
 #define LOAD_HALF _mm256_loadu_si256
 #define STORE_HALF _mm256_storeu_si256
-#define EVERY_GROUP _mm512_broadcast_i32x4
+#define EVERY_GROUP(low, high) low, high, low, high, low, high, low, high
 #define ORDER_HALVES(x) _mm512_permutexvar_epi64(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7), x)
 #define ORDER_QUARTERS(x) \
     _mm512_permutexvar_epi32(_mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15), x)
@@ -58,4 +58,11 @@ TIO_INLINE vi vi_select(vi mask, vi a, vi b) { return _mm512_ternarylogic_epi32(
 
 TIO_INLINE vi vi_unzip_groups(vi a, vi b, int odd) {
     return odd ? _mm512_shuffle_i32x4(a, b, 0xDD) : _mm512_shuffle_i32x4(a, b, 0x88);
+}
+
+TIO_INLINE vi vi_gather_groups(const vi *x, int first, int step) {
+#define PLACES(g) (first + g * step) % 4 * 2 + g % 2 * 8, (first + g * step) % 4 * 2 + g % 2 * 8 + 1
+#define PAIR(g) _mm512_permutex2var_epi64(x[(first + g * step) / 4], places, x[(first + g * step + step) / 4])
+    const vi places = {PLACES(0), PLACES(1), PLACES(2), PLACES(3)};
+    return _mm512_mask_mov_epi64(PAIR(0), 0xF0, PAIR(2));
 }

@@ -101,7 +101,7 @@ TIO_INLINE void vi_store_group(uint8_t *to, vi x, int group) {
 /* The first (0) or second (1) half of a0 b0 a1 b1 ... */
 TIO_INLINE vi vi_zip(vi a, vi b, int half, int bytes) { return half ? BY_ELEMENT(vzip2q) : BY_ELEMENT(vzip1q); }
 
-TIO_INLINE vi vi_every_group(const uint8_t *bytes) { return vi_load(bytes); }
+TIO_INLINE vi vi_every_group(uint64_t low, uint64_t high) { return (vi)(uint64x2_t){low, high}; }
 
 /* Byte i of a group becomes its byte places[i]. */
 TIO_INLINE vi vi_pick_bytes(vi x, vi places) { return (vi)vqtbl1q_u8((uint8x16_t)x, (uint8x16_t)places); }
@@ -111,3 +111,9 @@ TIO_INLINE vi vi_select(vi mask, vi a, vi b) { return vbslq_s32((uint32x4_t)mask
 
 /* Of the groups of a and then b, the even (0) or odd (1) ones. */
 TIO_INLINE vi vi_unzip_groups(vi a, vi b, int odd) { return odd ? b : a; }
+
+/* Of the groups of x[0], x[1] and so on, number `first` and every `step`-th after it. */
+TIO_INLINE vi vi_gather_groups(const vi *x, int first, int step) {
+    (void)step;
+    return x[first];
+}

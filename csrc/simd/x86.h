@@ -78,5 +78,5 @@ TIO_INLINE vi vi_narrow8(const vi *x, const vi *zero_points, bool is_signed) {
 
 TIO_INLINE vi vi_zip(vi a, vi b, int half, int bytes) { return half ? BY_ELEMENT(unpackhi) : BY_ELEMENT(unpacklo); }
 
-TIO_INLINE vi vi_every_group(const uint8_t *bytes) { return EVERY_GROUP(_mm_loadu_si128((const void *)bytes)); }
+TIO_INLINE vi vi_every_group(uint64_t low, uint64_t high) { return (vi){EVERY_GROUP((long long)low, (long long)high)}; }
 TIO_INLINE vi vi_pick_bytes(vi x, vi places) { return X(shuffle_epi8)(x, places); }
