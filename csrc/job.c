@@ -1,7 +1,7 @@
 /* Choosing the stages and the arithmetic of a conversion. */
 #include "plan.h"
 
-/* Past this, output does not stay in any cache until it is read. */
+/* With more floats than this, output does not stay in any cache until it is read. */
 enum { STREAM_BYTES = 24 << 20 };
 
 /* An entry that serves fewer elements costs more to split than that saves. */
@@ -67,6 +67,10 @@ static bool is_identity(const tio_recipe *recipe) {
     return !(recipe->has_divisor || recipe->has_bias || recipe->has_factor || recipe->has_zero_point);
 }
 
+static bool should_stream(const tio_job *job) {
+    return job->kernels->stream && count_elements(&job->layout) * (int64_t)sizeof(float) >= STREAM_BYTES;
+}
+
 static tio_status choose_pack_stages(tio_job *job, tio_error *error) {
     const tio_recipe *recipe = &job->recipe;
     tio_dtype from = recipe->from_type, to = recipe->to_type;
@@ -77,6 +81,7 @@ static tio_status choose_pack_stages(tio_job *job, tio_error *error) {
     if (from == to && (from_integers ? !recipe->has_code_range : is_identity(recipe) && !recipe->options.replace_nan))
         return TIO_OK;
     job->convert = from_integers && tio_is_integer(to) ? TIO_RECAST : TIO_ENCODE;
+    job->streams_codes = should_stream(job);
     if (job->convert == TIO_RECAST || from == TIO_FLOAT32) return TIO_OK;
     bool may_not_fit = from_integers && tio_dtype_bytes(from) >= tio_dtype_bytes(to);
     job->widen = may_not_fit ? TIO_RECAST : TIO_DECODE;
@@ -90,7 +95,7 @@ static tio_status choose_unpack_stages(tio_job *job, tio_error *error) {
         return tio_fail(error, TIO_INVALID, "unpacking gives float32, or unscaled codes in their own type; found %s",
                         tio_dtype_name(recipe->to_type));
     job->convert = TIO_DECODE;
-    recipe->stream = count_elements(&job->layout) * (int64_t)sizeof(float) >= STREAM_BYTES;
+    recipe->stream = should_stream(job);
     return TIO_OK;
 }
 

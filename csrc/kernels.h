@@ -107,6 +107,8 @@ typedef struct {
     void (*decode)(const tio_rows *, const tio_recipe *, const tio_table *);
     /* Integers to other integers, or to float32 on their way to a float to_type, exactly. */
     tio_status (*recast)(const tio_rows *, const tio_recipe *);
+    /* A copy that bypasses the cache; NULL where the CPU sees to that by itself. */
+    void (*stream)(uint8_t *to, const uint8_t *from, int64_t bytes);
     /* Sets a block's last three members from the others. */
     void (*choose_copier)(tio_block *);
     /* Sets a chunk's cells and keys from its xyz, all TIO_CHUNK of them, and returns how many are not finite. */

@@ -93,12 +93,12 @@ void tio_fill_padding(const tio_job *job, uint8_t *buffer, int64_t buffer_bytes)
         return;
     }
     fill(job, buffer, 0, layout->offset_bytes, once);
-    for (; level < nest.depth; level++) {
+    for (bool brought = job->rows_bring_gaps; level < nest.depth; level++, brought = false) {
         const tio_loop *loop = &nest.loops[level];
         tio_nest gaps = {.depth = nest.depth - level};
         memcpy(gaps.loops, loop, (size_t)gaps.depth * sizeof *loop);
         gaps.loops[0].count--;
-        fill(job, buffer, layout->offset_bytes + span, loop->stride[TIO_TO] - span, gaps);
+        if (!brought) fill(job, buffer, layout->offset_bytes + span, loop->stride[TIO_TO] - span, gaps);
         span += (loop->count - 1) * loop->stride[TIO_TO];
     }
     fill(job, buffer, layout->offset_bytes + span, buffer_bytes - layout->offset_bytes - span, once);

@@ -80,10 +80,11 @@ static tio_status make_plan(tio_plan *storage, const tio_spec *spec, int values_
         tio_lower_box(&plan->job, (int64_t[TIO_MAX_RANK]){0}, layout->shape, values->stride_bytes, nests);
     for (int i = 0; i < plan->schedule_count; i++) {
         nests[i].start[values_track] += plan->values.origin;
-        tio_schedule_nest(&plan->schedules[i], &plan->job, &nests[i]);
-        if (values_track == TIO_FROM && !plan->job.recipe.options.keep_padding)
-            plan->schedules[i].room = tio_find_room(layout, i == plan->schedule_count - 1);
+        bool pads = values_track == TIO_FROM && !plan->job.recipe.options.keep_padding;
+        tio_schedule_nest(&plan->schedules[i], &plan->job, &nests[i],
+                          pads ? tio_find_room(layout, i == plan->schedule_count - 1) : (tio_room){0});
     }
+    plan->job.rows_bring_gaps = plan->schedules[0].streamed_gap;
     return TIO_OK;
 }
 

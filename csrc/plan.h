@@ -23,6 +23,8 @@ typedef struct {
     tio_recipe recipe;
     tio_stage widen, convert; /* a plain copy skips both */
     bool padded;
+    bool streams_codes;   /* as recipe.stream does floats, where the schedule allows */
+    bool rows_bring_gaps; /* the tiles write the padding between the innermost rows */
     int values_track;     /* TIO_FROM to pack, TIO_TO to unpack */
     int element_bytes[2]; /* of the source and the destination */
 } tio_job;
@@ -60,10 +62,12 @@ typedef struct {
     bool staged[2];   /* whether the source is gathered, and the destination scattered */
     bool spreads;     /* a row is a run of points, and each of their fields is gapless in the destination */
     int64_t ahead[2]; /* how far ahead each side is prefetched; 0 for not at all */
-    tio_room room;    /* none unless the caller sets it */
+    tio_room room;
+    bool streams;         /* a tile's codes are one stretch of the buffer, and go there past the cache */
+    int64_t streamed_gap; /* bytes of padding that go with them after each row */
 } tio_schedule;
 
-void tio_schedule_nest(tio_schedule *schedule, const tio_job *job, const tio_nest *nest);
+void tio_schedule_nest(tio_schedule *schedule, const tio_job *job, const tio_nest *nest, tio_room room);
 
 /* Fills a table with the entries that the loops of `varying` visit: along each row, or else from row to row. */
 void tio_load_table(tio_table *table, const tio_job *job, const tio_nest *varying, bool along_rows);

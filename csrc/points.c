@@ -71,7 +71,7 @@ static tio_status run_slots(const tio_job *job, const slot_grid *grid, const tio
                 continue;
             }
             tio_schedule schedule;
-            tio_schedule_nest(&schedule, job, &nests[i]);
+            tio_schedule_nest(&schedule, job, &nests[i], (tio_room){0});
             TIO_TRY(tio_run_schedule(job, &schedule, from, to, 0, 1, error));
         }
         slot += taken;
@@ -105,7 +105,7 @@ static tio_status clear_slots(tio_job *job, const slot_grid *grid, const tio_clo
     bool unshifted = !recipe->has_bias && !recipe->has_zero_point && tio_is_integer(recipe->to_type);
     if (job->encoding.count <= 1 || unshifted) {
         tio_schedule once;
-        tio_schedule_nest(&once, job, &(tio_nest){0});
+        tio_schedule_nest(&once, job, &(tio_nest){0}, (tio_room){0});
         TIO_TRY(tio_run_schedule(job, &once, zero, code, 0, 1, error));
         memcpy(zero, code, (size_t)job->element_bytes[TIO_TO]);
         job->convert = TIO_SKIP;

@@ -7,9 +7,10 @@ enum {
     DIRECT_TILE = 32768, /* elements in a tile that needs no scratch */
     SMALL_TILE = 1024,
     BRIEF_TILE = 4096,
+    STREAMED_TILE = 1280,
     UNCACHED_ELEMENTS = 1 << 18,   /* more do not fit a second-level cache */
     PREFETCHED_ELEMENTS = 3 << 20, /* fewer are likely to be in a cache, where prefetching only costs */
-    ELEMENTS_AHEAD = 2048,
+    ELEMENTS_AHEAD = 3072,
     PLANES_PER_TILE = 64 /* how far a transposing tile reaches along the staged side's innermost loop */
 };
 
@@ -81,10 +82,22 @@ static void try_spreading(tio_schedule *schedule, const tio_job *job) {
     schedule->period_depth = 1;
 }
 
-static int64_t tile_capacity(const tio_schedule *schedule, const tio_job *job) {
-    int scratch = job->widen ? sizeof(float) : 0;
-    for (int side = TIO_FROM; side <= TIO_TO; side++) scratch += schedule->staged[side] * job->element_bytes[side];
-    return scratch ? TIO_SCRATCH_BYTES / scratch : DIRECT_TILE;
+/* The gap between the rows that loop `rows` counts, if it is all padding and no longer than they are; else -1. */
+static int64_t padding_between(const tio_schedule *schedule, const tio_job *job, int rows) {
+    int64_t length = tio_nest_volume(&schedule->nest, rows), bytes = job->element_bytes[TIO_TO];
+    int64_t gap = schedule->nest.loops[rows].stride[TIO_TO] / bytes - length;
+    bool padding = length == schedule->room.elements && gap == schedule->room.padding && !job->layout.block_size;
+    return padding && gap <= length ? gap * bytes : -1;
+}
+
+/* Codes bypass the cache only where a tile is one stretch of the buffer: a long row, or whole rows and their padding.
+ */
+static bool can_stream_codes(const tio_schedule *schedule, const tio_job *job) {
+    if (!job->streams_codes || schedule->staged[TIO_TO]) return false;
+    int64_t length = tio_nest_volume(&schedule->nest, schedule->run_depth);
+    if (length > STREAMED_TILE) return true;
+    return length >= STREAMED_ROW && schedule->run_depth < schedule->nest.depth &&
+           padding_between(schedule, job, schedule->run_depth) >= 0;
 }
 
 /* The staged side's innermost loop among those that a short row does not cover anyway; -1 if there is none. A tile
@@ -99,6 +112,23 @@ static int staged_loop(const tio_schedule *schedule, const tio_job *job) {
         if (stride && !covered && (best < 0 || stride < tio_abs(nest->loops[best].stride[track]))) best = level;
     }
     return best;
+}
+
+static int64_t tile_capacity(const tio_schedule *schedule, const tio_job *job, int wanted, int64_t planes) {
+    int scratch = job->widen ? sizeof(float) : 0;
+    for (int side = TIO_FROM; side <= TIO_TO; side++) scratch += schedule->staged[side] * job->element_bytes[side];
+    if (schedule->streams) /* the gaps may be as long as the rows */
+        return tio_min(TIO_SCRATCH_BYTES / (scratch + 2 * job->element_bytes[TIO_TO]), STREAMED_TILE);
+    if (!scratch) return DIRECT_TILE;
+    int64_t capacity = TIO_SCRATCH_BYTES / scratch;
+    if (wanted < 0) return capacity;
+
+    bool may_relay = job->convert && planes <= (schedule->run_depth > 1 ? SHORT_ROW : TIO_MAX_LANES - 1);
+    if (may_relay) capacity /= 2;
+    /* No values flow to or from memory while a tile is moved. The hardware's prefetching bridges a brief pause. */
+    if (schedule->spreads || tio_nest_volume(&schedule->nest, schedule->nest.depth) < UNCACHED_ELEMENTS)
+        return capacity;
+    return tio_min(capacity, tio_max((job->recipe.stream ? 1024 : 256) * planes, BRIEF_TILE));
 }
 
 /* The length of equal pieces of at most `most`, in whole blocks where there is room. */
@@ -158,50 +188,55 @@ static int64_t prefetch_distance(const tio_schedule *schedule, const tio_job *jo
     return 0;
 }
 
-void tio_schedule_nest(tio_schedule *schedule, const tio_job *job, const tio_nest *nest) {
-    *schedule = (tio_schedule){.nest = *nest, .tiles = 1};
-    tio_nest *loops = &schedule->nest;
+static void choose_prefetching(tio_schedule *schedule, const tio_job *job) {
+    int64_t elements = tio_nest_volume(&schedule->nest, schedule->nest.depth);
+    /* Hardware prefetching keeps up for longer where no staging interrupts the streams. */
+    bool staged = schedule->staged[TIO_FROM] || schedule->staged[TIO_TO];
+    if (schedule->spreads && elements >= UNCACHED_ELEMENTS)
+        schedule->ahead[TIO_FROM] = ELEMENTS_AHEAD / 3 * job->element_bytes[TIO_FROM];
+    else if (elements >= (staged ? 1 : 2) * PREFETCHED_ELEMENTS)
+        for (int track = TIO_FROM; track <= TIO_TO; track++)
+            schedule->ahead[track] = prefetch_distance(schedule, job, track);
+}
+
+/* Moves the loop that counts a tile's rows to just outside them, and says how many it takes. */
+static void stack_rows(tio_schedule *schedule, int wanted, int64_t length, int64_t capacity) {
+    tio_nest *nest = &schedule->nest;
+    /* Rows whose entries vary along them must all have the same ones. */
+    int depth = schedule->run_depth, rows = wanted >= depth ? wanted : depth;
+    while (rows < nest->depth && schedule->period_depth && nest->loops[rows].stride[TIO_ENTRY]) rows++;
+    /* A short loop makes small tiles, so a longer one further out stands in for it. */
+    for (int level = rows + 1; wanted < depth && level < nest->depth && length * nest->loops[rows].count < SMALL_TILE;
+         level++)
+        if (nest->loops[level].count > nest->loops[rows].count && !nest->loops[level].stride[TIO_ENTRY]) rows = level;
+    if (rows == nest->depth) nest->loops[nest->depth++] = (tio_loop){.count = 1};
+    tio_nest_promote(nest, rows, depth);
+    int64_t most = capacity / length;
+    if (nest->loops[depth].stride[TIO_ENTRY]) most = tio_min(most, TIO_MAX_PERIOD);
+    schedule->tile[depth] = piece_length(nest->loops[depth].count, most);
+}
+
+void tio_schedule_nest(tio_schedule *schedule, const tio_job *job, const tio_nest *nest, tio_room room) {
+    *schedule = (tio_schedule){.nest = *nest, .tiles = 1, .room = room};
+    const tio_loop *loops = schedule->nest.loops;
     choose_rows(schedule, job);
     try_spreading(schedule, job);
+    schedule->streams = can_stream_codes(schedule, job);
     for (int level = 0; level < TIO_MAX_LOOPS; level++) schedule->tile[level] = 1;
 
     int wanted = staged_loop(schedule, job);
-    int64_t capacity = tile_capacity(schedule, job);
-    int64_t planes = wanted < 0 ? 1 : tio_min(loops->loops[wanted].count, PLANES_PER_TILE);
-    bool may_relay = job->convert && wanted >= 0 && planes <= (schedule->run_depth > 1 ? SHORT_ROW : TIO_MAX_LANES - 1);
-    if (may_relay) capacity /= 2;
-    /* While a tile is moved, no values flow to or from memory. A brief pause is bridged by the hardware's prefetching.
-     */
-    if (wanted >= 0 && !schedule->spreads && tio_nest_volume(loops, loops->depth) >= UNCACHED_ELEMENTS)
-        capacity = tio_min(capacity, tio_max((job->recipe.stream ? 1024 : 256) * planes, BRIEF_TILE));
+    int64_t planes = wanted < 0 ? 1 : tio_min(loops[wanted].count, PLANES_PER_TILE);
+    int64_t capacity = tile_capacity(schedule, job, wanted, planes);
     int64_t length = grow_row(schedule, capacity, wanted, tio_min(planes, capacity / TIO_MAX_BLOCK));
+    stack_rows(schedule, wanted, length, capacity);
+    if (schedule->streams && length == room.elements)
+        schedule->streamed_gap = tio_max(padding_between(schedule, job, schedule->run_depth), 0);
+    schedule->streams &= schedule->streamed_gap || schedule->tile[schedule->run_depth] == 1;
 
-    /* Rows whose entries vary along them must all have the same ones. */
-    int depth = schedule->run_depth, rows = wanted >= depth ? wanted : depth;
-    while (rows < loops->depth && schedule->period_depth && loops->loops[rows].stride[TIO_ENTRY]) rows++;
-    /* A short loop makes small tiles, so a longer one further out stands in for it. */
-    for (int level = rows + 1; wanted < depth && level < loops->depth && length * loops->loops[rows].count < SMALL_TILE;
-         level++)
-        if (loops->loops[level].count > loops->loops[rows].count && !loops->loops[level].stride[TIO_ENTRY])
-            rows = level;
-    if (rows == loops->depth) loops->loops[loops->depth++] = (tio_loop){.count = 1};
-    tio_nest_promote(loops, rows, depth);
-    int64_t most = capacity / length;
-    if (loops->loops[depth].stride[TIO_ENTRY]) most = tio_min(most, TIO_MAX_PERIOD);
-    schedule->tile[depth] = piece_length(loops->loops[depth].count, most);
-
-    for (int level = 0; level < loops->depth; level++) {
-        schedule->pieces[level] = tio_ceil_div(loops->loops[level].count, schedule->tile[level]);
+    for (int level = 0; level < schedule->nest.depth; level++) {
+        schedule->pieces[level] = tio_ceil_div(loops[level].count, schedule->tile[level]);
         schedule->tiles *= schedule->pieces[level];
     }
     order_tiles(schedule);
-    if (schedule->spreads && tio_nest_volume(loops, loops->depth) >= UNCACHED_ELEMENTS) {
-        schedule->ahead[TIO_FROM] = ELEMENTS_AHEAD / 2 * job->element_bytes[TIO_FROM];
-        return;
-    }
-    /* Hardware prefetching keeps up for longer where no staging interrupts the streams. */
-    bool staged = schedule->staged[TIO_FROM] || schedule->staged[TIO_TO];
-    if (tio_nest_volume(loops, loops->depth) < (staged ? 1 : 2) * PREFETCHED_ELEMENTS) return;
-    for (int track = TIO_FROM; track <= TIO_TO; track++)
-        schedule->ahead[track] = prefetch_distance(schedule, job, track);
+    choose_prefetching(schedule, job);
 }

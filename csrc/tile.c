@@ -17,6 +17,7 @@ typedef struct {
     tile_shape shapes[2]; /* whole tiles, and the latest one at an edge */
     tio_table table;
     int64_t table_start, table_count; /* which entries the table holds */
+    int64_t end;                      /* of the buffer's last element, after which a streamed row brings no gap */
     bool guarded;
     _Alignas(64) uint8_t scratch[TIO_SCRATCH_BYTES + 3 * 64]; /* each stage rounds its share up to a cache line */
 } runner;
@@ -48,9 +49,12 @@ static tile_shape *find_shape(runner *run, const tio_nest *tile) {
     const tio_job *job = run->job;
     const bool *staged = run->schedule->staged;
     int64_t elements = job->convert ? length * count : 0;
+    int64_t converted_bytes = staged[TIO_TO] || run->schedule->streams
+                                  ? elements * job->element_bytes[TIO_TO] + count * run->schedule->streamed_gap
+                                  : 0;
     shape->widened = run->scratch + whole_lines(staged[TIO_FROM] * elements * job->element_bytes[TIO_FROM]);
     shape->converted = shape->widened + whole_lines(job->widen ? elements * 4 : 0);
-    shape->relay = shape->converted + whole_lines(staged[TIO_TO] * elements * job->element_bytes[TIO_TO]);
+    shape->relay = shape->converted + whole_lines(converted_bytes);
     int64_t spare = job->convert ? run->scratch + sizeof run->scratch - shape->relay : -1;
     for (int track = TIO_FROM; track <= TIO_TO; track++)
         if (job->convert ? staged[track] : track == TIO_TO)
@@ -77,6 +81,16 @@ TIO_INLINE tio_status run_stage(runner *run, tio_stage stage, const tio_rows *ro
     TIO_TRY(run_kernel(run, stage, &(tio_rows){.from = from, .to = to, .length = TIO_MAX_LANES, .count = 1}, recipe));
     memcpy(rows->to, to, (size_t)(rows->length * to_bytes));
     return TIO_OK;
+}
+
+/* Makes the rows in scratch an image of their stretch of the buffer. */
+static void lay_out_gaps(const runner *run, tio_rows *rows, uint8_t *image) {
+    int bytes = run->job->element_bytes[TIO_TO];
+    rows->to_pitch = rows->length * bytes + run->schedule->streamed_gap;
+    rows->to_ahead = 0;
+    for (int64_t row = 0; row < rows->count; row++)
+        for (int64_t at = rows->length * bytes; at < rows->to_pitch; at += bytes)
+            tio_store_bits(image + row * rows->to_pitch + at, run->job->layout.pad_bits, bytes);
 }
 
 /* Converts and scatters in one go, if the kernels can. */
@@ -106,6 +120,7 @@ static tio_status convert_tiles(runner *run, const tio_nest *tile, tile_shape *s
                            .length = length,
                            .count = count,
                            .to_ahead = staged[TIO_TO] || recipe->stream ? 0 : ahead[TIO_TO]};
+    if (run->schedule->streams) lay_out_gaps(run, &converting, converted);
     tio_rows *first = job->widen ? &widening : &converting;
     first->from_pitch = staged[TIO_FROM] ? length * from_bytes : pitches[TIO_FROM];
     first->from_ahead = staged[TIO_FROM] ? 0 : ahead[TIO_FROM];
@@ -114,7 +129,7 @@ static tio_status convert_tiles(runner *run, const tio_nest *tile, tile_shape *s
         const uint8_t *source = from + tile->start[TIO_FROM] + i * steps.stride[TIO_FROM];
         uint8_t *target = to + tile->start[TIO_TO] + i * steps.stride[TIO_TO];
         first->from = staged[TIO_FROM] ? gathered : source;
-        converting.to = staged[TIO_TO] ? converted : target;
+        converting.to = staged[TIO_TO] || run->schedule->streams ? converted : target;
         if (staged[TIO_FROM]) tio_gather(&shape->routes[TIO_FROM], source, shape->relay, gathered);
         if (job->widen) {
             tio_recipe unscaled = {.from_type = recipe->from_type,
@@ -126,6 +141,8 @@ static tio_status convert_tiles(runner *run, const tio_nest *tile, tile_shape *s
         if (run->schedule->spreads && !run->guarded && spread_tile(run, tile, converting, target)) continue;
         TIO_TRY(run_stage(run, job->convert, &converting, recipe, job->widen ? 4 : from_bytes, to_bytes));
         if (staged[TIO_TO]) tio_scatter(&shape->routes[TIO_TO], converted, shape->relay, target);
+        if (run->schedule->streams)
+            job->kernels->stream(target, converted, tio_min(count * converting.to_pitch, to + run->end - target));
     }
     return TIO_OK;
 }
@@ -192,12 +209,13 @@ tio_status tio_run_schedule(const tio_job *job, const tio_schedule *schedule, co
     run.job = job;
     run.schedule = schedule;
     run.shapes[0].length = run.shapes[0].count = run.shapes[1].length = run.table_start = run.table_count = 0;
+    run.end = schedule->streams ? tio_layout_end(&job->layout) : 0;
     run.guarded = false;
     int64_t share = schedule->tiles / parts, extra = schedule->tiles % parts;
     uint64_t float_mode = tio_default_float_mode();
     tio_status status = run_tiles(&run, part * share + tio_min(part, extra), share + (part < extra), from, to);
     tio_restore_float_mode(float_mode);
-    if (job->recipe.stream) tio_end_streaming();
+    if (job->recipe.stream || schedule->streams) tio_end_streaming();
     if (status == TIO_OK) return status;
 
     const char *buffer_type = tio_dtype_name(job->layout.dtype);

@@ -185,6 +185,31 @@ def test_points_of_a_few_fields_go_to_planes(dtype, fields, data):
         assert_same_bits(spec.pack(x), reference.pack(spec, x))
 
 
+@pytest.mark.parametrize(
+    ("shape", "dtype", "align", "axis"),
+    [
+        ((7, 3001, 301), "int8", {1: 64}, 0),
+        ((7, 3001, 301), "int8", {1: 64, 0: 4096}, 1),
+        ((7, 901, 1001), "float16", {1: 64}, 0),
+        ((7, 91, 10001), "uint16", {1: 64}, 0),
+        ((3001, 701, 3), "int16", {0: 64}, 2),
+        ((7001, 301, 3), "int64", {0: 64}, 2),
+        ((7, 3001, 301), "uint8", None, 0),
+    ],
+)
+def test_an_input_too_large_for_the_cache(shape, dtype, align, axis):
+    layout = tio.Layout(shape, dtype, align=align, pad_value=7)
+    spec = tio.TensorSpec(layout, tio.Encoding.affine(2.0 ** -(np.arange(shape[axis]) % 3), axis=axis))
+    codes = np.random.default_rng(0).integers(0, 128, shape).astype(dtype)
+    x, expected = codes.astype(np.float32) * reference.terms(spec)[0], reference.place(layout, codes).view(np.uint8)
+    for nbytes, threads in ((layout.nbytes, 1), (layout.end, 2)):
+        arena, out = guarded(nbytes, shift=1)
+        spec.pack(x, out, threads=threads)
+        assert np.array_equal(out, expected[:nbytes])
+        assert (arena[:101] == GUARD).all()
+        assert (arena[101 + nbytes :] == GUARD).all()
+
+
 @pytest.mark.parametrize("shift", [0, 1, 4])
 @pytest.mark.parametrize("shape", [(7, 1001, 1203), (7, 10001, 101)])
 def test_an_output_too_large_for_the_cache(shape, shift):

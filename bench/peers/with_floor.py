@@ -19,5 +19,5 @@ def ways(case, source, target, threads):
     arguments = []
     for array in (source, target):
         arguments += [ctypes.c_void_p(array.ctypes.data), ctypes.c_size_t(math.prod(case.shape) * array.itemsize)]
-    for stream in (0, 1):
-        yield lambda stream=stream: touch(*arguments, stream)
+    for way in range(3):
+        yield lambda way=way: touch(*arguments, way)

@@ -13,5 +13,6 @@ const tio_kernels KERNELS = {.name = ISA_NAME,
                              .encode_to_planes = encode_to_planes,
                              .decode = decode,
                              .recast = recast,
+                             .stream = STREAMS ? stream_bytes : NULL,
                              .choose_copier = choose_copier,
                              .locate = locate};

@@ -3,6 +3,7 @@
 
 #define ISA_NAME "neon"
 #define HAS_FMA 1
+#define STREAMS 0
 #define GROUPS 1
 enum { LANES = 4, MOST_VECTORS = 8 };
 typedef float32x4_t vf;

@@ -2,6 +2,7 @@
  * vf holds floats and takes + - * /. vi holds as many int32. No load or store needs alignment. */
 #define ISA_NAME "scalar"
 #define HAS_FMA 0 /* whether vf_fma and vf_fnma round only once */
+#define STREAMS 0 /* whether vf_stream is more than a store */
 #define GROUPS 0  /* 16-byte groups in a vi; 0 where there are no shuffles (see neon.h for those) */
 enum { LANES = 1, MOST_VECTORS = 4 /* in one step of a conversion: 4 or 8 */ };
 typedef float vf;

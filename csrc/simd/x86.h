@@ -1,6 +1,7 @@
 /* What AVX2 and AVX-512 spell alike. X(name) is the intrinsic of the includer's width, SI(name) the one that
  * carries the width twice. scalar.h and neon.h state the contract. */
 #define HAS_FMA 1
+#define STREAMS 1
 enum { MOST_VECTORS = 4 };
 
 TIO_INLINE vf vf_splat(float x) { return X(set1_ps)(x); }
