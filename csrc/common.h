@@ -24,9 +24,11 @@
 #define TIO_INLINE static inline
 #define TIO_UNROLL
 #define TIO_UNROLL_BY_4
+#define TIO_KEEP_ROLLED
 #else
 #define TIO_INLINE static inline __attribute__((always_inline))
 #define TIO_UNROLL_BY_4 _Pragma("GCC unroll 4")
+#define TIO_KEEP_ROLLED _Pragma("GCC unroll 1")
 #ifdef __clang__
 #define TIO_UNROLL _Pragma("clang loop unroll(full)")
 #pragma clang diagnostic ignored "-Wpass-failed"

@@ -101,7 +101,8 @@ typedef struct {
      * invalid-operation flag: set `*guarded` and call again. The kernel does that itself where the recipe watches. */
     tio_status (*encode)(const tio_rows *, const tio_recipe *, const tio_table *, bool *guarded);
     /* The quick loop with a transposition: each row holds points of 3 to 5 fields, whose planes lie `plane_pitch`
-     * apart. The table runs along the rows. Returns false, having done nothing, where it has no such loop. */
+     * apart. The table runs along the rows. Returns false, having done nothing, where it has no such loop.
+     * Only for TIO_BY_SPLIT, which needs vectorised kernels. */
     bool (*encode_to_planes)(const tio_rows *, const tio_recipe *, const tio_table *);
     /* Any type to float32. */
     void (*decode)(const tio_rows *, const tio_recipe *, const tio_table *);

@@ -1,7 +1,8 @@
 /* Running a schedule: each tile through its stages. */
 #include "plan.h"
 
-/* Tiles that share one setup, and that are all packed again if one holds NaN or infinity. */
+/* Tiles that share one setup, and that are all packed again if one holds NaN or infinity. The first batches
+ * are smaller, since a cloud with such values tends to have them everywhere. */
 enum { MOST_ALIKE = 16 };
 
 /* What all tiles of one size share. */
@@ -189,14 +190,14 @@ static tio_status run_tiles(runner *run, int64_t first, int64_t count, const uin
     }
     const int fastest = schedule->order[0];
     const int64_t alike = loops[fastest].stride[TIO_ENTRY] ? 0 : loops[fastest].count / schedule->tile[fastest];
-    while (count > 0) {
+    for (int64_t most = 1; count > 0; most = tio_min(4 * most, MOST_ALIKE)) {
         for (int place = 0; place < grid.depth; place++) {
             int level = schedule->order[place];
             tile.loops[level].count =
                 tio_min(schedule->tile[level], loops[level].count - index[place] * schedule->tile[level]);
         }
         tio_loop steps = grid.loops[0];
-        steps.count = tio_max(tio_min(tio_min(alike - index[0], count), MOST_ALIKE), 1);
+        steps.count = tio_max(tio_min(tio_min(alike - index[0], count), most), 1);
         TIO_TRY(run_alike(run, &tile, steps, from, to));
         for (int64_t i = 0; i < steps.count; i++, count--) tio_nest_next(&grid, 0, index, tile.start);
     }

@@ -7,12 +7,16 @@
 #include "move.h"
 #include "rows.h"
 
+#include "choose.h"
+
 const tio_kernels KERNELS = {.name = ISA_NAME,
-                             .vectorised = LANES > 1,
                              .encode = encode,
+#if GROUPS
                              .encode_to_planes = encode_to_planes,
+#endif
                              .decode = decode,
                              .recast = recast,
                              .stream = STREAMS ? stream_bytes : NULL,
                              .choose_copier = choose_copier,
-                             .locate = locate};
+                             .locate = locate,
+                             .vectorised = LANES > 1};

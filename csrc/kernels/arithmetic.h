@@ -15,8 +15,9 @@ typedef struct {
     vi zero_point;
 } terms;
 
-#define FLOAT_TERM(name, v) (t->per_lane ? vf_load(t->table->name + t->entry + (v)*LANES) : t->name)
-#define ZERO_POINT(v) (t->per_lane ? vi_load(t->table->zero_point + t->entry + (v)*LANES) : t->zero_point)
+#define COLUMN(name, v) (tio_walk((const uint8_t *)t->table->name, 4 * t->entry) + (v)*VECTOR_BYTES)
+#define FLOAT_TERM(name, v) (t->per_lane ? vf_load(COLUMN(name, v)) : t->name)
+#define ZERO_POINT(v) (t->per_lane ? vi_load(COLUMN(zero_point, v)) : t->zero_point)
 
 /* Holds one entry in every lane, or with `cyclic` the first LANES entries, for the vectors that follow. */
 TIO_INLINE void hold_terms(terms *t, int64_t entry, bool cyclic, const tio_recipe *recipe, bool quick) {

@@ -14,7 +14,6 @@ typedef struct {
     method method;
     tio_dtype type; /* of the codes */
     int bytes;
-    int fields; /* of the points in a row, if each field goes to a plane of its own */
 } variant;
 
 typedef struct {

@@ -1,0 +1,128 @@
+/* Which loop runs a recipe.
+ *
+ * Packing first tries a quick loop, which saturates as it narrows and leaves it to the CPU to flag NaN, infinity or
+ * a value too large for 32-bit lanes. Then the rows are packed again by a loop that expects those.
+ *
+ * The common formulas for 8 and 16 bits have so little arithmetic that testing the recipe's flags would take a third of
+ * their time. They get loops in which the flags are constants. */
+
+typedef enum { ANY_FORMULA, PLAIN, AFFINE, TIDL, BY_STEP, BY_GAIN } formula;
+
+static formula packing_formula(const tio_recipe *r) {
+    if (LANES == 1 || r->division != TIO_BY_SPLIT) return ANY_FORMULA;
+    if (r->has_bias || r->has_factor) return r->rounding == TIO_HALF_AWAY ? TIDL : ANY_FORMULA;
+    return r->rounding == TIO_HALF_EVEN && !r->has_zero_point ? PLAIN : AFFINE;
+}
+
+static formula unpacking_formula(const tio_recipe *r) {
+    if (r->has_bias || r->stream || r->has_divisor == r->has_factor) return ANY_FORMULA;
+    return r->has_factor ? BY_STEP : LANES > 1 && r->division == TIO_BY_SPLIT ? BY_GAIN : ANY_FORMULA;
+}
+
+/* The recipe, with what its formula says as constants. */
+TIO_INLINE tio_recipe fixed(const tio_recipe *r, formula known) {
+    if (known == ANY_FORMULA) return *r;
+    return (tio_recipe){.division = known == BY_STEP ? TIO_BY_PRODUCT : TIO_BY_SPLIT,
+                        .rounding = known == AFFINE ? r->rounding
+                                    : known == TIDL ? TIO_HALF_AWAY
+                                                    : TIO_HALF_EVEN,
+                        .has_divisor = known == BY_GAIN,
+                        .has_bias = known == TIDL,
+                        .has_factor = known == TIDL || known == BY_STEP,
+                        .has_zero_point = known != PLAIN && r->has_zero_point};
+}
+
+/* Entries that repeat within a vector, such as those of four fields, need no loads while packing. */
+TIO_INLINE tio_status choose_loop(const tio_rows *rows, tio_recipe recipe, const tio_table *table, variant kind) {
+    bool fits_a_vector = kind.method <= GUARDED && table->cycle <= LANES && !(table->cycle & (table->cycle - 1));
+    return table->period && !fits_a_vector ? convert_rows(*rows, recipe, table, kind, true)
+                                           : convert_rows(*rows, recipe, table, kind, false);
+}
+
+/* Defines a function that has a loop for each type of 8 and 16 bits. Compiled apart, they take less time and memory. */
+#define NARROW_LOOPS(name, loop, method, known)                                                            \
+    static tio_status name(const tio_rows *rows, const tio_recipe *recipe, const tio_table *table) {       \
+        switch (method == QUICK ? recipe->to_type : recipe->from_type) {                                   \
+        case TIO_UINT8: return loop(rows, fixed(recipe, known), table, (variant){method, TIO_UINT8, 1});   \
+        case TIO_INT8: return loop(rows, fixed(recipe, known), table, (variant){method, TIO_INT8, 1});     \
+        case TIO_UINT16: return loop(rows, fixed(recipe, known), table, (variant){method, TIO_UINT16, 2}); \
+        default: return loop(rows, fixed(recipe, known), table, (variant){method, TIO_INT16, 2});          \
+        }                                                                                                  \
+    }
+
+typedef tio_status narrow_loops(const tio_rows *, const tio_recipe *, const tio_table *);
+NARROW_LOOPS(encode_any, choose_loop, QUICK, ANY_FORMULA)
+NARROW_LOOPS(encode_plain, choose_loop, QUICK, PLAIN)
+NARROW_LOOPS(encode_affine, choose_loop, QUICK, AFFINE)
+NARROW_LOOPS(encode_tidl, choose_loop, QUICK, TIDL)
+NARROW_LOOPS(decode_any, choose_loop, DECODE, ANY_FORMULA)
+NARROW_LOOPS(decode_by_step, choose_loop, DECODE, BY_STEP)
+NARROW_LOOPS(decode_by_gain, choose_loop, DECODE, BY_GAIN)
+
+#define CONVERT(method, type, bytes) choose_loop(rows, *recipe, table, (variant){method, type, bytes})
+
+static tio_status encode_quick(const tio_rows *rows, const tio_recipe *recipe, const tio_table *table) {
+    static narrow_loops *const loops[] = {encode_any, [PLAIN] = encode_plain, encode_affine, encode_tidl};
+    if (recipe->to_type <= TIO_INT16) return loops[packing_formula(recipe)](rows, recipe, table);
+    return recipe->to_type <= TIO_INT32 ? CONVERT(QUICK, TIO_INT32, 4) : CONVERT(QUICK, TIO_INT64, 8);
+}
+
+static tio_status encode_guarded(const tio_rows *rows, const tio_recipe *recipe, const tio_table *table) {
+    switch (recipe->to_type) {
+    case TIO_UINT8:
+    case TIO_INT8: return CONVERT(GUARDED, recipe->to_type, 1);
+    case TIO_UINT16:
+    case TIO_INT16: return CONVERT(GUARDED, recipe->to_type, 2);
+    case TIO_FLOAT16: return CONVERT(TO_FLOAT, TIO_FLOAT16, 2);
+    case TIO_FLOAT32: return CONVERT(TO_FLOAT, TIO_FLOAT32, 4);
+    default: return CONVERT(WIDE, recipe->to_type, tio_dtype_bytes(recipe->to_type));
+    }
+}
+
+static bool quick_loop_suits(const tio_recipe *recipe) {
+    if (!tio_is_integer(recipe->to_type) || recipe->needs_64_bits || recipe->division == TIO_BY_DIVIDE) return false;
+    return recipe->to_type >= TIO_UINT32 || !(recipe->has_code_range || recipe->options.clip_is_error);
+}
+
+static tio_status encode(const tio_rows *rows, const tio_recipe *recipe, const tio_table *table, bool *guarded) {
+    if (!*guarded && quick_loop_suits(recipe)) {
+        tio_status status = encode_quick(rows, recipe, table);
+        if (status != TIO_NAN) return status;
+    }
+    *guarded = true;
+    return encode_guarded(rows, recipe, table);
+}
+
+#if GROUPS
+TIO_INLINE tio_status choose_fields(const tio_rows *rows, tio_recipe recipe, const tio_table *table, variant kind) {
+    if (rows->length * kind.bytes < rows->fields * VECTOR_BYTES) return TIO_WRONG_SIZE;
+    if (rows->fields == 3) spread_rows(*rows, recipe, table, kind, 3);
+    if (rows->fields == 4) spread_rows(*rows, recipe, table, kind, 4);
+    if (rows->fields == 5) spread_rows(*rows, recipe, table, kind, 5);
+    return TIO_OK;
+}
+
+NARROW_LOOPS(spread_plain, choose_fields, QUICK, PLAIN)
+NARROW_LOOPS(spread_affine, choose_fields, QUICK, AFFINE)
+NARROW_LOOPS(spread_tidl, choose_fields, QUICK, TIDL)
+
+static bool encode_to_planes(const tio_rows *rows, const tio_recipe *recipe, const tio_table *table) {
+    static narrow_loops *const loops[] = {[PLAIN] = spread_plain, spread_affine, spread_tidl};
+    narrow_loops *loop = loops[packing_formula(recipe)];
+    return loop && quick_loop_suits(recipe) && loop(rows, recipe, table) == TIO_OK;
+}
+#endif
+
+static void decode(const tio_rows *rows, const tio_recipe *recipe, const tio_table *table) {
+    static narrow_loops *const loops[] = {decode_any, [BY_STEP] = decode_by_step, decode_by_gain};
+    switch (recipe->from_type) {
+    case TIO_UINT32: CONVERT(DECODE_WIDE, TIO_UINT32, 4); break;
+    case TIO_INT32: recipe->has_zero_point ? CONVERT(DECODE_WIDE, TIO_INT32, 4) : CONVERT(DECODE, TIO_INT32, 4); break;
+    case TIO_UINT64: CONVERT(DECODE_WIDE, TIO_UINT64, 8); break;
+    case TIO_INT64: CONVERT(DECODE_WIDE, TIO_INT64, 8); break;
+    case TIO_FLOAT16: CONVERT(DECODE, TIO_FLOAT16, 2); break;
+    case TIO_FLOAT32: CONVERT(DECODE, TIO_FLOAT32, 4); break;
+    case TIO_FLOAT64: CONVERT(DECODE, TIO_FLOAT64, 8); break;
+    default: loops[unpacking_formula(recipe)](rows, recipe, table);
+    }
+}
