@@ -1,4 +1,4 @@
-/* Copying nests of any depth through the move kernel, and filling padding with it. */
+/* Copying nests of any depth through the kernels' copiers, and filling padding with them. */
 #include "plan.h"
 
 /* Between rows shorter than this, filling everything costs less than visiting each gap. */
@@ -80,7 +80,7 @@ static void fill(const tio_job *job, uint8_t *buffer, int64_t start, int64_t byt
     tio_move(&mover, pad, buffer);
 }
 
-void tio_fill_padding(const tio_job *job, uint8_t *buffer, int64_t buffer_bytes) {
+void tio_fill_padding(const tio_job *job, uint8_t *buffer, int64_t buffer_bytes, bool rows_bring_gaps) {
     const tio_layout *layout = &job->layout;
     const tio_nest once = {0};
     tio_nest nest = tio_layout_nest(layout);
@@ -93,7 +93,7 @@ void tio_fill_padding(const tio_job *job, uint8_t *buffer, int64_t buffer_bytes)
         return;
     }
     fill(job, buffer, 0, layout->offset_bytes, once);
-    for (bool brought = job->rows_bring_gaps; level < nest.depth; level++, brought = false) {
+    for (bool brought = rows_bring_gaps; level < nest.depth; level++, brought = false) {
         const tio_loop *loop = &nest.loops[level];
         tio_nest gaps = {.depth = nest.depth - level};
         memcpy(gaps.loops, loop, (size_t)gaps.depth * sizeof *loop);

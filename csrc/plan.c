@@ -84,7 +84,6 @@ static tio_status make_plan(tio_plan *storage, const tio_spec *spec, int values_
         tio_schedule_nest(&plan->schedules[i], &plan->job, &nests[i],
                           pads ? tio_find_room(layout, i == plan->schedule_count - 1) : (tio_room){0});
     }
-    plan->job.rows_bring_gaps = plan->schedules[0].streamed_gap;
     return TIO_OK;
 }
 
@@ -98,7 +97,7 @@ tio_status tio_plan_unpack(tio_plan *plan, const tio_spec *spec, const tio_array
 }
 
 tio_status tio_begin(const tio_job *job, tio_extent values, const void *from, size_t from_bytes, void *to,
-                     size_t to_bytes, tio_error *error) {
+                     size_t to_bytes, bool rows_bring_gaps, tio_error *error) {
     bool packing = job->values_track == TIO_FROM;
     size_t values_bytes = packing ? from_bytes : to_bytes, buffer_bytes = packing ? to_bytes : from_bytes;
     TIO_TRY(tio_layout_check_length(&job->layout, buffer_bytes, error));
@@ -106,7 +105,8 @@ tio_status tio_begin(const tio_job *job, tio_extent values, const void *from, si
         return tio_fail(error, TIO_WRONG_SIZE, "the values span %" PRId64 " bytes, but their memory has %zu",
                         values.bytes, values_bytes);
     TIO_TRY(tio_check_apart(packing ? from : to, values.bytes, packing ? to : from, (int64_t)buffer_bytes, error));
-    if (packing && job->padded && !job->recipe.options.keep_padding) tio_fill_padding(job, to, (int64_t)to_bytes);
+    if (packing && job->padded && !job->recipe.options.keep_padding)
+        tio_fill_padding(job, to, (int64_t)to_bytes, rows_bring_gaps);
     return TIO_OK;
 }
 
@@ -121,7 +121,7 @@ tio_status tio_run_begin(const tio_plan *storage, const void *from, size_t from_
                          tio_error *error) {
     const tensor_plan *plan = (const tensor_plan *)storage;
     TIO_TRY(check_made(plan, error));
-    return tio_begin(&plan->job, plan->values, from, from_bytes, to, to_bytes, error);
+    return tio_begin(&plan->job, plan->values, from, from_bytes, to, to_bytes, false, error);
 }
 
 tio_status tio_run_part(const tio_plan *storage, const void *from, void *to, int part, int parts, tio_error *error) {
@@ -133,8 +133,11 @@ tio_status tio_run_part(const tio_plan *storage, const void *from, void *to, int
     return TIO_OK;
 }
 
-tio_status tio_run(const tio_plan *plan, const void *from, size_t from_bytes, void *to, size_t to_bytes,
+tio_status tio_run(const tio_plan *storage, const void *from, size_t from_bytes, void *to, size_t to_bytes,
                    tio_error *error) {
-    TIO_TRY(tio_run_begin(plan, from, from_bytes, to, to_bytes, error));
-    return tio_run_part(plan, from, to, 0, 1, error);
+    const tensor_plan *plan = (const tensor_plan *)storage;
+    TIO_TRY(check_made(plan, error));
+    TIO_TRY(
+        tio_begin(&plan->job, plan->values, from, from_bytes, to, to_bytes, plan->schedules[0].streamed_gap, error));
+    return tio_run_part(storage, from, to, 0, 1, error);
 }

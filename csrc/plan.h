@@ -24,7 +24,6 @@ typedef struct {
     tio_stage widen, convert; /* a plain copy skips both */
     bool padded;
     bool streams_codes;   /* as recipe.stream does floats, where the schedule allows */
-    bool rows_bring_gaps; /* the tiles write the padding between the innermost rows */
     int values_track;     /* TIO_FROM to pack, TIO_TO to unpack */
     int element_bytes[2]; /* of the source and the destination */
 } tio_job;
@@ -76,7 +75,7 @@ void tio_load_table(tio_table *table, const tio_job *job, const tio_nest *varyin
 tio_status tio_run_schedule(const tio_job *job, const tio_schedule *schedule, const uint8_t *from, uint8_t *to,
                             int part, int parts, tio_error *error);
 
-/* A copy of a nest's elements, arranged for the move kernel. */
+/* A copy of a nest's elements, arranged for a copier. */
 typedef struct {
     tio_block block;
     tio_nest nest; /* its loops past the block's three remain to be stepped */
@@ -102,8 +101,9 @@ void tio_scatter(tio_route *route, const uint8_t *rows, uint8_t *relay, uint8_t 
 /* The padding that follows the innermost elements of a whole tensor, or of its last block along a blocked axis. */
 tio_room tio_find_room(const tio_layout *layout, bool last_block);
 
-/* Sets the padding to the pad value. It may overwrite elements too, so it goes before them. */
-void tio_fill_padding(const tio_job *job, uint8_t *buffer, int64_t buffer_bytes);
+/* Sets the padding to the pad value. It may overwrite elements too, so it goes before them. With
+ * `rows_bring_gaps` it may leave out what lies between the innermost rows. */
+void tio_fill_padding(const tio_job *job, uint8_t *buffer, int64_t buffer_bytes, bool rows_bring_gaps);
 
 /* Where an array's element (0, ..., 0) lies past its lowest byte, and how many bytes it spans. */
 typedef struct {
@@ -117,6 +117,6 @@ tio_status tio_cloud_extent(const tio_cloud *cloud, tio_extent *extent, tio_erro
 
 /* Checks both sides' lengths and that they lie apart; when packing, fills the padding. */
 tio_status tio_begin(const tio_job *job, tio_extent values, const void *from, size_t from_bytes, void *to,
-                     size_t to_bytes, tio_error *error);
+                     size_t to_bytes, bool rows_bring_gaps, tio_error *error);
 
 #endif

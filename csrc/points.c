@@ -92,7 +92,7 @@ static tio_status run_cloud(const tio_job *job, int field_axis, const tio_cloud 
     tio_extent extent;
     TIO_TRY(find_slots(&job->layout, field_axis, cloud, grid, error));
     TIO_TRY(tio_cloud_extent(cloud, &extent, error));
-    TIO_TRY(tio_begin(job, extent, from, from_bytes, to, to_bytes, error));
+    TIO_TRY(tio_begin(job, extent, from, from_bytes, to, to_bytes, false, error));
     return run_slots(job, grid, cloud, extent.origin, 0, cloud->count, from, to, error);
 }
 
