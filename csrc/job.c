@@ -34,7 +34,8 @@ static void shorten_arithmetic(tio_recipe *recipe, const tio_encoding *encoding,
                                bool vectorised) {
     tio_dtype codes = packing ? recipe->to_type : recipe->from_type;
     bool narrow = codes <= TIO_INT16;
-    recipe->watches = !vectorised || !tio_invalid_flag_works() || (recipe->has_zero_point && !narrow);
+    recipe->clamps = packing && (!narrow || recipe->has_code_range || recipe->options.clip_is_error);
+    recipe->watches = !vectorised || !tio_invalid_flag_works() || (recipe->has_zero_point && recipe->clamps);
     bool worth_a_residue = encoding->count <= tio_max(elements / SPLIT_ELEMENTS, TIO_MAX_LANES);
     if (!narrow || !worth_a_residue || recipe->watches || recipe->division == TIO_BY_DIVIDE) return;
     bool only_rounded = packing && !recipe->has_bias && !recipe->has_factor;

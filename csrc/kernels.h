@@ -34,6 +34,7 @@ typedef struct {
     tio_rounding rounding;
     bool has_divisor, has_bias, has_factor, has_zero_point;
     bool has_code_range;
+    bool clamps;        /* saturating to 8 or 16 bits is not enough */
     bool needs_64_bits; /* a zero point or the code range leaves no headroom in 32-bit lanes */
     bool watches;       /* the invalid-operation flag would not report every code that overflows its lane */
     bool stream;        /* the destination is too large to be worth caching */
@@ -97,8 +98,8 @@ typedef struct {
 typedef struct {
     const char *name;
     bool vectorised; /* with fused products, and roundings that raise the invalid-operation flag */
-    /* float32 to codes. `*guarded` starts false, for a quick loop. Its codes are void if it raises the
-     * invalid-operation flag: set `*guarded` and call again. The kernel does that itself where the recipe watches. */
+    /* float32 to codes. `*guarded` starts false, for a quick loop; the kernel sets it when it finds that this will not
+     * do. If it stays false and the invalid-operation flag is raised, the codes are void: set it and call again. */
     tio_status (*encode)(const tio_rows *, const tio_recipe *, const tio_table *, bool *guarded);
     /* The quick loop with a transposition: each row holds points of 3 to 5 fields, whose planes lie `plane_pitch`
      * apart. The table runs along the rows. Returns false, having done nothing, where it has no such loop.
@@ -122,7 +123,7 @@ extern const tio_kernels tio_kernels_scalar, tio_kernels_avx2, tio_kernels_avx51
 const tio_kernels *tio_choose_kernels(tio_error *error);
 
 /* Sets IEEE defaults (round to nearest, subnormals kept, no traps), lowers the invalid-operation flag, and returns
- * the caller's mode for tio_restore_float_mode. */
+ * the caller's mode for tio_restore_float_mode. That may leave raised what was raised between the two. */
 uint64_t tio_default_float_mode(void);
 void tio_restore_float_mode(uint64_t mode);
 

@@ -94,7 +94,7 @@ typedef struct {
 /* Plans the gather (TIO_FROM) or the scatter (TIO_TO) of a tile. For a plain copy, the scatter's rows are the source
  * itself. A relay is scratch memory for as many bytes as the rows have. */
 void tio_route_init(tio_route *route, const tio_job *job, const tio_schedule *schedule, const tio_nest *tile, int track,
-                    bool may_relay);
+                    bool has_relay);
 void tio_gather(tio_route *route, const uint8_t *place, uint8_t *relay, uint8_t *rows);
 void tio_scatter(tio_route *route, const uint8_t *rows, uint8_t *relay, uint8_t *place);
 

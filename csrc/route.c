@@ -26,7 +26,7 @@ static void try_relay(tio_route *route, const tio_kernels *kernels, const tio_ne
 }
 
 void tio_route_init(tio_route *route, const tio_job *job, const tio_schedule *schedule, const tio_nest *tile, int track,
-                    bool may_relay) {
+                    bool has_relay) {
     int bytes = job->element_bytes[track];
     tio_nest nest;
     if (job->convert)
@@ -37,7 +37,7 @@ void tio_route_init(tio_route *route, const tio_job *job, const tio_schedule *sc
     route->relayed = false;
     tio_mover_init(&route->mover, job->kernels, &nest, bytes, track == TIO_TO ? schedule->room : (tio_room){0});
     route->mover.block.ahead[track] = schedule->ahead[track];
-    if (may_relay && route->mover.block.slow) try_relay(route, job->kernels, &nest, track, bytes);
+    if (has_relay && route->mover.block.slow) try_relay(route, job->kernels, &nest, track, bytes);
 }
 
 void tio_gather(tio_route *route, const uint8_t *place, uint8_t *relay, uint8_t *rows) {

@@ -82,7 +82,8 @@ static void try_spreading(tio_schedule *schedule, const tio_job *job) {
     schedule->period_depth = 1;
 }
 
-/* The gap between the rows that loop `rows` counts, if it is all padding and no longer than they are; else -1. */
+/* The gap between the rows that loop `rows` counts, if it is all padding and no longer than they are; else -1.
+ * Never for a blocked layout, so one schedule has all of the rows. */
 static int64_t padding_between(const tio_schedule *schedule, const tio_job *job, int rows) {
     int64_t length = tio_nest_volume(&schedule->nest, rows), bytes = job->element_bytes[TIO_TO];
     int64_t gap = schedule->nest.loops[rows].stride[TIO_TO] / bytes - length;
@@ -121,14 +122,14 @@ static int64_t tile_capacity(const tio_schedule *schedule, const tio_job *job, i
         return tio_min(TIO_SCRATCH_BYTES / (scratch + 2 * job->element_bytes[TIO_TO]), STREAMED_TILE);
     if (!scratch) return DIRECT_TILE;
     int64_t capacity = TIO_SCRATCH_BYTES / scratch;
-    if (wanted < 0) return capacity;
+    if (wanted <= 0) return capacity; /* nothing is transposed */
 
-    bool may_relay = job->convert && planes <= (schedule->run_depth > 1 ? SHORT_ROW : TIO_MAX_LANES - 1);
-    if (may_relay) capacity /= 2;
+    /* Few planes may go by way of a relay, which takes as much scratch again. */
+    if (job->convert && planes <= (schedule->run_depth > 1 ? SHORT_ROW : TIO_MAX_LANES - 1)) capacity /= 2;
     /* No values flow to or from memory while a tile is moved. The hardware's prefetching bridges a brief pause. */
-    if (schedule->spreads || tio_nest_volume(&schedule->nest, schedule->nest.depth) < UNCACHED_ELEMENTS)
-        return capacity;
-    return tio_min(capacity, tio_max((job->recipe.stream ? 1024 : 256) * planes, BRIEF_TILE));
+    bool brief =
+        wanted >= schedule->run_depth && tio_nest_volume(&schedule->nest, schedule->nest.depth) >= UNCACHED_ELEMENTS;
+    return brief ? tio_min(capacity, tio_max((job->recipe.stream ? 1024 : 256) * planes, BRIEF_TILE)) : capacity;
 }
 
 /* The length of equal pieces of at most `most`, in whole blocks where there is room. */

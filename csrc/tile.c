@@ -1,9 +1,10 @@
 /* Running a schedule: each tile through its stages. */
 #include "plan.h"
 
-/* Tiles that share one setup, and that are all packed again if one holds NaN or infinity. The first batches
- * are smaller, since a cloud with such values tends to have them everywhere. */
-enum { MOST_ALIKE = 16 };
+enum {
+    BATCH_ELEMENTS = 32768, /* in tiles that share one setup, and are all packed again if one holds NaN or infinity */
+    RELAYED_ELEMENTS = 256  /* fewer are moved sooner than a relay is planned */
+};
 
 /* What all tiles of one size share. */
 typedef struct {
@@ -56,11 +57,11 @@ static tile_shape *find_shape(runner *run, const tio_nest *tile) {
     shape->widened = run->scratch + whole_lines(staged[TIO_FROM] * elements * job->element_bytes[TIO_FROM]);
     shape->converted = shape->widened + whole_lines(job->widen ? elements * 4 : 0);
     shape->relay = shape->converted + whole_lines(converted_bytes);
-    int64_t spare = job->convert ? run->scratch + sizeof run->scratch - shape->relay : -1;
+    int64_t spare = run->scratch + sizeof run->scratch - shape->relay;
     for (int track = TIO_FROM; track <= TIO_TO; track++)
         if (job->convert ? staged[track] : track == TIO_TO)
             tio_route_init(&shape->routes[track], job, run->schedule, tile, track,
-                           elements * job->element_bytes[track] <= spare);
+                           elements >= RELAYED_ELEMENTS && elements * job->element_bytes[track] <= spare);
     return shape;
 }
 
@@ -190,7 +191,12 @@ static tio_status run_tiles(runner *run, int64_t first, int64_t count, const uin
     }
     const int fastest = schedule->order[0];
     const int64_t alike = loops[fastest].stride[TIO_ENTRY] ? 0 : loops[fastest].count / schedule->tile[fastest];
-    for (int64_t most = 1; count > 0; most = tio_min(4 * most, MOST_ALIKE)) {
+    int64_t most = 1;
+    if (alike > 1) {
+        most = BATCH_ELEMENTS;
+        for (int level = 0; level < tile.depth; level++) most /= schedule->tile[level];
+    }
+    while (count > 0) {
         for (int place = 0; place < grid.depth; place++) {
             int level = schedule->order[place];
             tile.loops[level].count =

@@ -9,7 +9,7 @@
 typedef enum { ANY_FORMULA, PLAIN, AFFINE, TIDL, BY_STEP, BY_GAIN } formula;
 
 static formula packing_formula(const tio_recipe *r) {
-    if (LANES == 1 || r->division != TIO_BY_SPLIT) return ANY_FORMULA;
+    if (LANES == 1 || r->clamps || r->division != TIO_BY_SPLIT) return ANY_FORMULA;
     if (r->has_bias || r->has_factor) return r->rounding == TIO_HALF_AWAY ? TIDL : ANY_FORMULA;
     return r->rounding == TIO_HALF_EVEN && !r->has_zero_point ? PLAIN : AFFINE;
 }
@@ -80,8 +80,7 @@ static tio_status encode_guarded(const tio_rows *rows, const tio_recipe *recipe,
 }
 
 static bool quick_loop_suits(const tio_recipe *recipe) {
-    if (!tio_is_integer(recipe->to_type) || recipe->needs_64_bits || recipe->division == TIO_BY_DIVIDE) return false;
-    return recipe->to_type >= TIO_UINT32 || !(recipe->has_code_range || recipe->options.clip_is_error);
+    return tio_is_integer(recipe->to_type) && !recipe->needs_64_bits && recipe->division != TIO_BY_DIVIDE;
 }
 
 static tio_status encode(const tio_rows *rows, const tio_recipe *recipe, const tio_table *table, bool *guarded) {
@@ -95,7 +94,6 @@ static tio_status encode(const tio_rows *rows, const tio_recipe *recipe, const t
 
 #if GROUPS
 TIO_INLINE tio_status choose_fields(const tio_rows *rows, tio_recipe recipe, const tio_table *table, variant kind) {
-    if (rows->length * kind.bytes < rows->fields * VECTOR_BYTES) return TIO_WRONG_SIZE;
     if (rows->fields == 3) spread_rows(*rows, recipe, table, kind, 3);
     if (rows->fields == 4) spread_rows(*rows, recipe, table, kind, 4);
     if (rows->fields == 5) spread_rows(*rows, recipe, table, kind, 5);
@@ -109,7 +107,8 @@ NARROW_LOOPS(spread_tidl, choose_fields, QUICK, TIDL)
 static bool encode_to_planes(const tio_rows *rows, const tio_recipe *recipe, const tio_table *table) {
     static narrow_loops *const loops[] = {[PLAIN] = spread_plain, spread_affine, spread_tidl};
     narrow_loops *loop = loops[packing_formula(recipe)];
-    return loop && quick_loop_suits(recipe) && loop(rows, recipe, table) == TIO_OK;
+    bool fills_a_vector = rows->length * (recipe->to_type <= TIO_INT8 ? 1 : 2) >= rows->fields * VECTOR_BYTES;
+    return loop && fills_a_vector && loop(rows, recipe, table) == TIO_OK;
 }
 #endif
 

@@ -2,7 +2,7 @@
 
 typedef enum {
     QUICK,    /* to integers */
-    GUARDED,  /* to 8 or 16 bits: clamps as floats, and knows every option */
+    GUARDED,  /* to 8 or 16 bits: clamps as floats, and can replace NaN */
     WIDE,     /* to 32 or 64 bits, lane by lane */
     TO_FLOAT, /* to float16 or float32 */
     DECODE,
@@ -61,7 +61,7 @@ TIO_INLINE void store_wide(uint8_t *to, const vi *codes, int vectors, variant ki
 
 TIO_INLINE void finish_integers(uint8_t *to, vf *x, int vectors, variant kind, const terms *t, const tio_recipe *recipe,
                                 findings *found) {
-    bool clamps = kind.method == GUARDED || kind.bytes > 2;
+    bool clamps = kind.method == GUARDED || kind.bytes > 2 || recipe->clamps;
     if (kind.method == GUARDED)
         EACH(v) x[v] = vf_clamp(x[v], vf_splat(-0x1p20f), vf_splat(0x1p20f));
     if (watches(kind, recipe))
