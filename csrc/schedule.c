@@ -10,7 +10,7 @@ enum {
     STREAMED_TILE = 1280,
     UNCACHED_ELEMENTS = 1 << 18,   /* more do not fit a second-level cache */
     PREFETCHED_ELEMENTS = 3 << 20, /* fewer are likely to be in a cache, where prefetching only costs */
-    ELEMENTS_AHEAD = 3072,
+    ELEMENTS_AHEAD = 2048,
     PLANES_PER_TILE = 64 /* how far a transposing tile reaches along the staged side's innermost loop */
 };
 
@@ -183,7 +183,7 @@ static int64_t prefetch_distance(const tio_schedule *schedule, const tio_job *jo
         span += (schedule->tile[level] - 1) * tio_abs(nest->loops[level].stride[track]);
         bytes *= schedule->tile[level];
     }
-    if (span <= 2 * bytes) return ELEMENTS_AHEAD * job->element_bytes[track];
+    if (span <= 2 * bytes) return ELEMENTS_AHEAD / 2 * (schedule->streams ? 3 : 2) * job->element_bytes[track];
     for (const int *level = schedule->order; level < schedule->order + nest->depth; level++)
         if (schedule->pieces[*level] > 1) return schedule->tile[*level] * nest->loops[*level].stride[track];
     return 0;
@@ -194,7 +194,7 @@ static void choose_prefetching(tio_schedule *schedule, const tio_job *job) {
     /* Hardware prefetching keeps up for longer where no staging interrupts the streams. */
     bool staged = schedule->staged[TIO_FROM] || schedule->staged[TIO_TO];
     if (schedule->spreads && elements >= UNCACHED_ELEMENTS)
-        schedule->ahead[TIO_FROM] = ELEMENTS_AHEAD / 3 * job->element_bytes[TIO_FROM];
+        schedule->ahead[TIO_FROM] = ELEMENTS_AHEAD / 2 * job->element_bytes[TIO_FROM];
     else if (elements >= (staged ? 1 : 2) * PREFETCHED_ELEMENTS)
         for (int track = TIO_FROM; track <= TIO_TO; track++)
             schedule->ahead[track] = prefetch_distance(schedule, job, track);

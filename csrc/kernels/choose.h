@@ -115,8 +115,8 @@ static bool encode_to_planes(const tio_rows *rows, const tio_recipe *recipe, con
 static void decode(const tio_rows *rows, const tio_recipe *recipe, const tio_table *table) {
     static narrow_loops *const loops[] = {decode_any, [BY_STEP] = decode_by_step, decode_by_gain};
     switch (recipe->from_type) {
-    case TIO_UINT32: CONVERT(DECODE_WIDE, TIO_UINT32, 4); break;
-    case TIO_INT32: recipe->has_zero_point ? CONVERT(DECODE_WIDE, TIO_INT32, 4) : CONVERT(DECODE, TIO_INT32, 4); break;
+    case TIO_UINT32: CONVERT(DECODE, TIO_UINT32, 4); break;
+    case TIO_INT32: CONVERT(DECODE, TIO_INT32, 4); break;
     case TIO_UINT64: CONVERT(DECODE_WIDE, TIO_UINT64, 8); break;
     case TIO_INT64: CONVERT(DECODE_WIDE, TIO_INT64, 8); break;
     case TIO_FLOAT16: CONVERT(DECODE, TIO_FLOAT16, 2); break;

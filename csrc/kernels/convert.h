@@ -6,7 +6,7 @@ typedef enum {
     WIDE,     /* to 32 or 64 bits, lane by lane */
     TO_FLOAT, /* to float16 or float32 */
     DECODE,
-    DECODE_WIDE
+    DECODE_WIDE /* from 64-bit integers */
 } method;
 
 /* Fixed when a loop is compiled, so that each combination becomes a loop of its own. */
@@ -138,6 +138,13 @@ TIO_INLINE vf load_floats(const uint8_t *from, tio_dtype type) {
     return type == TIO_FLOAT16 ? vf_load_half(from) : type == TIO_FLOAT32 ? vf_load(from) : vf_load_double(from);
 }
 
+/* a - b, rounded once, though it may not fit a lane: the differences of the high and of the low halves are exact. */
+TIO_INLINE vf long_difference(vi a, vi b, bool is_signed) {
+    vi high = vi_splat(-65536), flip = vi_splat(is_signed ? 0 : INT32_MIN);
+    return (vf_from_int((a ^ flip) & high) - vf_from_int((b ^ flip) & high)) +
+           vf_from_int(vi_subtract(a & ~high, b & ~high));
+}
+
 /* x = code - zero_point */
 TIO_INLINE void load_codes(vf *x, const uint8_t *from, int vectors, variant kind, const terms *t,
                            const tio_recipe *recipe) {
@@ -148,6 +155,10 @@ TIO_INLINE void load_codes(vf *x, const uint8_t *from, int vectors, variant kind
         for (int i = 0; i < vectors * LANES; i++)
             values[i] = wide_difference(codes[i], wide_zero_point(t, i, recipe), kind.type);
         EACH(v) x[v] = vf_load(values + v * LANES);
+    } else if (kind.type == TIO_UINT32 || (kind.type == TIO_INT32 && recipe->has_zero_point)) {
+        EACH(v)
+            x[v] = long_difference(vi_load(from + v * VECTOR_BYTES),
+                                   recipe->has_zero_point ? ZERO_POINT(v) : vi_splat(0), kind.type == TIO_INT32);
     } else if (tio_is_integer(kind.type)) {
         vi codes[MOST_VECTORS];
         EACH(v)

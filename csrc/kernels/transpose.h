@@ -135,10 +135,15 @@ TIO_INLINE void transpose(const tio_block *block, const uint8_t *from, uint8_t *
                                                               : pad))};
     const int64_t step = n.groups * points_per_group(n), last_point = block->transposed - step;
     const int64_t last_field = n.gapless ? 0 : tio_max(s.fields - n.slots, 0);
+    const int64_t point_steps = tio_ceil_div(block->transposed, step),
+                  field_steps = tio_ceil_div(last_field, n.slots) + 1;
+    /* Fields go first, so that a point's cache line is used up, unless writing few planes at a time counts for more. */
+    const bool fields_first = !n.gapless && !(n.to_planes && s.planes_ahead);
     for (int64_t k = 0; k < outer.count; k++) {
-        for (int64_t next_field = 0; next_field < last_field + n.slots; next_field += n.slots) {
-            for (int64_t next_point = 0; next_point < last_point + step; next_point += step) {
-                int64_t field = tio_min(next_field, last_field), point = tio_min(next_point, last_point);
+        for (int64_t j = 0; j < (fields_first ? point_steps : field_steps); j++) {
+            for (int64_t i = 0; i < (fields_first ? field_steps : point_steps); i++) {
+                int64_t field = tio_min((fields_first ? i : j) * n.slots, last_field);
+                int64_t point = tio_min((fields_first ? j : i) * step, last_point);
                 int64_t in_points = k * outer.stride[points_track] + point * s.point_pitch + field * n.bytes;
                 int64_t in_planes = k * outer.stride[planes_track] + field * s.plane_pitch + point * n.bytes;
                 if (n.to_planes)

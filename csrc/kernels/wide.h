@@ -45,7 +45,6 @@ TIO_INLINE void widen_integers(int64_t *to, const uint8_t *from, int64_t count, 
 
 /* code - zero_point, rounded once. */
 TIO_INLINE float wide_difference(int64_t code, int64_t zero_point, tio_dtype type) {
-    if (type == TIO_UINT32 || type == TIO_INT32) return (float)(code - zero_point);
     uint64_t difference = (uint64_t)code - (uint64_t)zero_point;
     bool below = type == TIO_UINT64 ? (uint64_t)code < (uint64_t)zero_point : code < zero_point;
     float distance = (float)(below ? -difference : difference);
