@@ -144,6 +144,7 @@ CASES = [
     Case("pack", "reorder", (3, 640, 640), "CHW", "HWC", "uint8", scale_axis=None, zero_point=128),
     Case("unpack", "reorder", (84, 80, 80), "CHW", "HWC", "uint8", scale_axis=None, zero_point=117),
     Case("unpack", "reorder", (248, 216, 64), "HWC", "CHW", pads=PADDED),
+    Case("pack", "reorder", (32, 32, 1024), "HWC", "CHW", block=16),
     Case("pack", "planes", (32, 127, 101), "CHW", "CHW", pads=PADDED),
     Case("pack", "planes", (256, 37, 19), "CHW", "CHW", pads=PADDED),
     Case("unpack", "planes", (256, 37, 19), "CHW", "CHW", pads=PADDED),

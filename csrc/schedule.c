@@ -2,12 +2,13 @@
 #include "plan.h"
 
 enum {
-    SHORT_ROW = 32,      /* a row below this is better staged than converted where it lies */
+    SHORT_ROW = 32,      /* a row below this is not worth a loop of its own */
+    DIRECT_ROW = 64,     /* one below this is better staged than converted from where it lies to where it goes */
     STREAMED_ROW = 256,  /* the same when streaming, which wants whole cache lines */
     DIRECT_TILE = 32768, /* elements in a tile that needs no scratch */
     SMALL_TILE = 1024,
-    BRIEF_TILE = 4096,
-    STREAMED_TILE = 1280,
+    BRIEF_TILE = 4096,             /* the least that a large transposition is cut into */
+    STREAMED_TILE = 1280,          /* codes that go past the cache at a time */
     UNCACHED_ELEMENTS = 1 << 18,   /* more do not fit a second-level cache */
     PREFETCHED_ELEMENTS = 3 << 20, /* fewer are likely to be in a cache, where prefetching only costs */
     ELEMENTS_AHEAD = 2048,
@@ -58,7 +59,7 @@ static void choose_rows(tio_schedule *schedule, const tio_job *job) {
     int values = job->values_track, codes = !values;
     tio_nest_normalise(&schedule->nest, values);
     if (!try_rows_along_entries(schedule) &&
-        !try_rows(schedule, job, 3, job->recipe.stream ? STREAMED_ROW : SHORT_ROW) &&
+        !try_rows(schedule, job, 3, job->recipe.stream ? STREAMED_ROW : DIRECT_ROW) &&
         !try_rows(schedule, job, 1u << values, SHORT_ROW)) {
         tio_nest_normalise(&schedule->nest, codes);
         if (!try_rows(schedule, job, 1u << codes, SHORT_ROW)) {

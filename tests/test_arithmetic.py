@@ -77,6 +77,18 @@ def test_one_value_that_overflows_a_lane_is_noticed(isa, dtype, rounding):
                 assert np.array_equal(spec.pack(x), reference.pack(spec, x))
 
 
+@pytest.mark.parametrize("rounding", ROUNDINGS)
+@pytest.mark.parametrize("zero_point", [0, 100, -100])
+def test_an_overflow_is_clipping_too(isa, zero_point, rounding):
+    spec = flat(119, "int8", Encoding.affine(0.3, zero_point, rounding=rounding))
+    narrowed = spec.replace(encoding=spec.encoding.replace(code_range=(-127, 127)))
+    for sign, steps in itertools.product((1, -1), (280, 2**22, 2**31 - 128, 2**31, np.inf)):
+        x = np.float32([0] * 118 + [sign * steps * 0.3])
+        assert np.array_equal(narrowed.pack(x), reference.pack(narrowed, x))
+        with pytest.raises(tio.TensorIOError, match="118"):
+            spec.pack(x, clip="raise")
+
+
 @pytest.mark.parametrize("order", ["CW", "WC"])
 def test_an_overflow_is_noticed_in_any_tile(isa, order):
     spec = tio.TensorSpec(tio.Layout((3, 250_000), "int8", axes="CW", order=order), Encoding.affine(0.3))
