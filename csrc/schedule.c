@@ -208,9 +208,12 @@ static void stack_rows(tio_schedule *schedule, int wanted, int64_t length, int64
     int depth = schedule->run_depth, rows = wanted >= depth ? wanted : depth;
     while (rows < nest->depth && schedule->period_depth && nest->loops[rows].stride[TIO_ENTRY]) rows++;
     /* A short loop makes small tiles, so a longer one further out stands in for it. */
+    bool any_entries = wanted < 0 && !schedule->period_depth;
     for (int level = rows + 1; wanted < depth && level < nest->depth && length * nest->loops[rows].count < SMALL_TILE;
          level++)
-        if (nest->loops[level].count > nest->loops[rows].count && !nest->loops[level].stride[TIO_ENTRY]) rows = level;
+        if (nest->loops[level].count > nest->loops[rows].count &&
+            (any_entries || !nest->loops[level].stride[TIO_ENTRY]))
+            rows = level;
     if (rows == nest->depth) nest->loops[nest->depth++] = (tio_loop){.count = 1};
     tio_nest_promote(nest, rows, depth);
     int64_t most = capacity / length;
