@@ -60,6 +60,7 @@ typedef struct {
     int period_depth; /* the entries of a row repeat after loops [0, period_depth); 0 if it has only one */
     bool staged[2];   /* whether the source is gathered, and the destination scattered */
     bool spreads;     /* a row is a run of points, and each of their fields is gapless in the destination */
+    bool merges;      /* a tile's rows are the planes of gapless points in the destination */
     int64_t ahead[2]; /* how far ahead each side is prefetched; 0 for not at all */
     tio_room room;
     bool streams;         /* a tile's codes are one stretch of the buffer, and go there past the cache */

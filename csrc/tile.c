@@ -96,12 +96,14 @@ static void lay_out_gaps(const runner *run, tio_rows *rows, uint8_t *image) {
 }
 
 /* Converts and scatters in one go, if the kernels can. */
-TIO_INLINE bool spread_tile(runner *run, const tio_nest *tile, tio_rows rows, uint8_t *target) {
+TIO_INLINE bool fuse_tile(runner *run, const tio_nest *tile, tio_rows rows, uint8_t *target) {
     rows.to = target;
-    rows.to_pitch = tile->loops[2].stride[TIO_TO];
-    rows.fields = tile->loops[0].count;
-    rows.plane_pitch = tile->loops[0].stride[TIO_TO];
-    return run->job->kernels->encode_to_planes(&rows, &run->job->recipe, &run->table);
+    if (run->schedule->spreads) {
+        rows.to_pitch = tile->loops[2].stride[TIO_TO];
+        rows.fields = tile->loops[0].count;
+        rows.plane_pitch = tile->loops[0].stride[TIO_TO];
+    }
+    return run->job->kernels->encode_fused(&rows, &run->job->recipe, &run->table);
 }
 
 /* Tiles of one shape and with the same entries, which lie `steps` apart. */
@@ -113,6 +115,7 @@ static tio_status convert_tiles(runner *run, const tio_nest *tile, tile_shape *s
     const int64_t *pitches = tile->loops[tile->depth - 1].stride, *ahead = run->schedule->ahead;
     int from_bytes = job->element_bytes[TIO_FROM], to_bytes = job->element_bytes[TIO_TO];
     int64_t length = shape->length, count = shape->count;
+    bool fuses = (run->schedule->spreads || run->schedule->merges) && length >= TIO_MAX_LANES; /* not row by row */
 
     uint8_t *gathered = run->scratch, *widened = shape->widened, *converted = shape->converted;
     tio_rows widening = {.to = widened, .to_pitch = length * 4, .length = length, .count = count};
@@ -140,7 +143,7 @@ static tio_status convert_tiles(runner *run, const tio_nest *tile, tile_shape *s
                                    .code_max = recipe->code_max};
             TIO_TRY(run_stage(run, job->widen, &widening, &unscaled, from_bytes, 4));
         }
-        if (run->schedule->spreads && !run->guarded && spread_tile(run, tile, converting, target)) continue;
+        if (fuses && !run->guarded && fuse_tile(run, tile, converting, target)) continue;
         TIO_TRY(run_stage(run, job->convert, &converting, recipe, job->widen ? 4 : from_bytes, to_bytes));
         if (staged[TIO_TO]) tio_scatter(&shape->routes[TIO_TO], converted, shape->relay, target);
         if (run->schedule->streams)

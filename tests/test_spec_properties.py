@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tensorio as tio
@@ -172,11 +172,23 @@ def test_points_and_planes_change_places(isa, dtype, fields):
 
 
 @pytest.mark.parametrize("dtype", SMALL_INTEGERS)
-@pytest.mark.parametrize("fields", [3, 4, 5])
+@pytest.mark.parametrize(
+    ("fields", "axes", "orders"),
+    [
+        *((fields, "HWC", ["CHW", "HCW"]) for fields in (3, 4, 5)),
+        *((fields, "CHW", ["HWC"]) for fields in (3, 4, 8, 16)),
+    ],
+)
+@settings(max_examples=settings.default.max_examples // 3)
 @given(data=st.data())
-def test_points_of_a_few_fields_go_to_planes(dtype, fields, data):
-    shape = data.draw(st.integers(1, 3)), data.draw(st.integers(60, 200) | st.integers(1000, 3000)), fields
-    layout = tio.Layout(shape, dtype, axes="HWC", order=data.draw(st.sampled_from(["CHW", "HCW"])), align={"H": 6})
+def test_a_few_fields_are_converted_as_they_change_places(dtype, fields, axes, orders, data):
+    lengths = {
+        "H": data.draw(st.integers(1, 3)),
+        "W": data.draw(st.integers(8, 200) | st.integers(1000, 3000)),
+        "C": fields,
+    }
+    shape, order = [lengths[axis] for axis in axes], data.draw(st.sampled_from(orders))
+    layout = tio.Layout(shape, dtype, axes=axes, order=order, align={"H": 6})
     encoding = data.draw(encodings(layout, narrowed=False))
     plain = encoding.replace(bias=0, gain=1)
     for spec in (tio.TensorSpec(layout, each) for each in (plain, encoding.replace(rounding="half_away"))):

@@ -6,13 +6,16 @@
 #include "locate.h"
 #include "move.h"
 #include "rows.h"
+#if GROUPS
+#include "fused.h"
+#endif
 
 #include "choose.h"
 
 const tio_kernels KERNELS = {.name = ISA_NAME,
                              .encode = encode,
 #if GROUPS
-                             .encode_to_planes = encode_to_planes,
+                             .encode_fused = encode_fused,
 #endif
                              .decode = decode,
                              .recast = recast,

@@ -93,21 +93,31 @@ static tio_status encode(const tio_rows *rows, const tio_recipe *recipe, const t
 }
 
 #if GROUPS
-TIO_INLINE tio_status choose_fields(const tio_rows *rows, tio_recipe recipe, const tio_table *table, variant kind) {
-    if (rows->fields == 3) spread_rows(*rows, recipe, table, kind, 3);
-    if (rows->fields == 4) spread_rows(*rows, recipe, table, kind, 4);
-    if (rows->fields == 5) spread_rows(*rows, recipe, table, kind, 5);
+TIO_INLINE tio_status choose_fused(const tio_rows *rows, tio_recipe recipe, const tio_table *table, variant kind) {
+    if (rows->fields == 3)
+        spread_rows(*rows, recipe, table, kind, 3);
+    else if (rows->fields == 4)
+        spread_rows(*rows, recipe, table, kind, 4);
+    else if (rows->fields == 5)
+        spread_rows(*rows, recipe, table, kind, 5);
+    else if (rows->count == 3)
+        merge_rows(*rows, recipe, table, kind, 3);
+    else if (rows->count == 4)
+        merge_rows(*rows, recipe, table, kind, 4);
+    else
+        merge_rows(*rows, recipe, table, kind, 16 / kind.bytes);
     return TIO_OK;
 }
 
-NARROW_LOOPS(spread_plain, choose_fields, QUICK, PLAIN)
-NARROW_LOOPS(spread_affine, choose_fields, QUICK, AFFINE)
-NARROW_LOOPS(spread_tidl, choose_fields, QUICK, TIDL)
+NARROW_LOOPS(fused_plain, choose_fused, QUICK, PLAIN)
+NARROW_LOOPS(fused_affine, choose_fused, QUICK, AFFINE)
+NARROW_LOOPS(fused_tidl, choose_fused, QUICK, TIDL)
 
-static bool encode_to_planes(const tio_rows *rows, const tio_recipe *recipe, const tio_table *table) {
-    static narrow_loops *const loops[] = {[PLAIN] = spread_plain, spread_affine, spread_tidl};
+static bool encode_fused(const tio_rows *rows, const tio_recipe *recipe, const tio_table *table) {
+    static narrow_loops *const loops[] = {[PLAIN] = fused_plain, fused_affine, fused_tidl};
     narrow_loops *loop = loops[packing_formula(recipe)];
-    bool fills_a_vector = rows->length * (recipe->to_type <= TIO_INT8 ? 1 : 2) >= rows->fields * VECTOR_BYTES;
+    bool fills_a_vector =
+        rows->length * (recipe->to_type <= TIO_INT8 ? 1 : 2) >= tio_max(rows->fields, 1) * VECTOR_BYTES;
     return loop && fills_a_vector && loop(rows, recipe, table) == TIO_OK;
 }
 #endif

@@ -91,13 +91,7 @@ TIO_INLINE void step_to_planes(const sheet *s, const uint8_t *points, uint8_t *p
     }
 }
 
-TIO_INLINE void step_to_points(const sheet *s, const uint8_t *planes, uint8_t *points, network n) {
-    vi x[16];
-    prefetch_planes(s, planes, n);
-    UP_TO(field, n.slots) {
-        x[field] = field >= s->fields ? s->pad : n.groups > 1 ? vi_load(planes) : vi_load_groups(planes, 0);
-        planes = tio_walk(planes, s->plane_pitch);
-    }
+TIO_INLINE void store_as_points(vi *x, uint8_t *points, int64_t pitch, network n) {
     shuffle(x, n);
     if (n.gapless && n.groups > 1 && n.slots % 2 == 0) {
         unzip_groups(x, n.slots);
@@ -108,8 +102,18 @@ TIO_INLINE void step_to_points(const sheet *s, const uint8_t *planes, uint8_t *p
     UP_TO(group, n.groups)
         UP_TO(i, n.slots) {
             vi_store_group(points, x[i], group);
-            points = n.gapless ? points + 16 : tio_walk(points, s->point_pitch);
+            points = n.gapless ? points + 16 : tio_walk(points, pitch);
         }
+}
+
+TIO_INLINE void step_to_points(const sheet *s, const uint8_t *planes, uint8_t *points, network n) {
+    vi x[16];
+    prefetch_planes(s, planes, n);
+    UP_TO(field, n.slots) {
+        x[field] = field >= s->fields ? s->pad : n.groups > 1 ? vi_load(planes) : vi_load_groups(planes, 0);
+        planes = tio_walk(planes, s->plane_pitch);
+    }
+    store_as_points(x, points, s->point_pitch, n);
 }
 
 static void copy_after_points(const tio_block *block, const uint8_t *from, uint8_t *to, bool to_planes) {
