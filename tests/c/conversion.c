@@ -96,6 +96,26 @@ static void check_unpack(source *from, const tio_spec *spec, fenced buffer) {
     release(x.memory);
 }
 
+static void check_both_ways(source *from, const tio_spec *spec) {
+    fenced buffer = fence((size_t)PICK(from, tio_layout_end(&spec->layout), spec->layout.size_bytes), draw(from, 2));
+    check_pack(from, spec, buffer);
+    check_unpack(from, spec, buffer);
+    release(buffer);
+}
+
+/* Points and planes of a few fields have loops of their own, which freely drawn layouts seldom reach. */
+void check_few_fields(source *from) {
+    static drawn_spec drawn;
+    tio_spec *spec = &drawn.spec;
+    int64_t shape[] = {PICK(from, 3, 4, 5, 8, 16), 1 + draw(from, PICK(from, 100, 300, MAX_LENGTH))};
+    draw_spec(from, 2, shape, &drawn);
+    spec->layout = (tio_layout){.dtype = (tio_dtype)draw(from, TIO_UINT32), .rank = 2, .shape = {shape[0], shape[1]}};
+    CHECK(tio_layout_dense(&spec->layout, draw(from, 2) ? (int[]){1, 0} : NULL, NULL, NULL) == TIO_OK);
+    spec->encoding.has_code_range = false;
+    if (spec->encoding.bias || spec->encoding.gain) spec->encoding.rounding = TIO_HALF_AWAY;
+    check_both_ways(from, spec);
+}
+
 void check_conversion(source *from) {
     int rank = (int)PICK(from, 0, 1, 2, 2, 3, 3, 3, 4, 4, 5, 8);
     int64_t shape[TIO_MAX_RANK], room = PICK(from, 3000, 3000, 60000);
@@ -105,9 +125,5 @@ void check_conversion(source *from) {
     }
     static drawn_spec drawn;
     draw_spec(from, rank, shape, &drawn);
-    const tio_layout *layout = &drawn.spec.layout;
-    fenced buffer = fence((size_t)PICK(from, tio_layout_end(layout), layout->size_bytes), draw(from, 2));
-    check_pack(from, &drawn.spec, buffer);
-    check_unpack(from, &drawn.spec, buffer);
-    release(buffer);
+    check_both_ways(from, &drawn.spec);
 }

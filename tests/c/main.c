@@ -4,7 +4,8 @@
 #include "support.h"
 
 static const char *const isas[] = {"scalar", "avx2", "avx512", "neon"};
-static void (*const checks[])(source *) = {check_conversion, check_pillars, check_hostile_descriptions};
+static void (*const checks[])(source *) = {check_conversion, check_few_fields, check_pillars,
+                                           check_hostile_descriptions};
 enum { ISAS = sizeof isas / sizeof *isas, CHECKS = sizeof checks / sizeof *checks };
 
 #ifdef FUZZER
