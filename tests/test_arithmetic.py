@@ -56,8 +56,10 @@ def test_two_products_stand_in_for_a_division_only_where_the_codes_agree(isa, ro
     assert (np.rint(two_products(x, y)) != np.rint(x / y)).sum() > 50
     safe = np.flatnonzero(~np.isin(y, y[fails]))
     for chosen in [safe, *([safe[0], one] for one in np.flatnonzero(fails))]:
-        spec = flat(len(chosen), "uint16", Encoding.affine(y[chosen], axis=0, rounding=rounding))
-        assert np.array_equal(spec.pack(x[chosen]), reference.pack(spec, x[chosen]))
+        encoding = Encoding.affine(y[chosen], axis=0, rounding=rounding)
+        spec = flat((len(chosen), 128), "uint16", encoding)  # many entries are split only if each has a row to serve
+        codes = spec.pack(np.repeat(x[chosen, None], 128, axis=1)).reshape(spec.shape)
+        assert (codes == reference.encode(flat(len(chosen), "uint16", encoding), x[chosen])[:, None]).all()
 
 
 @pytest.mark.parametrize("rounding", ROUNDINGS)
