@@ -29,21 +29,6 @@ static void set_arithmetic(tio_recipe *recipe, const tio_encoding *encoding, boo
     recipe->needs_64_bits |= recipe->code_min > headroom || recipe->code_max < -headroom;
 }
 
-/* Leaves overflow to the CPU's flag and splits the reciprocal, where the results stay the same. */
-static void shorten_arithmetic(tio_recipe *recipe, const tio_encoding *encoding, int64_t elements, bool packing,
-                               bool vectorised) {
-    tio_dtype codes = packing ? recipe->to_type : recipe->from_type;
-    bool narrow = codes <= TIO_INT16;
-    recipe->clamps = packing && (!narrow || recipe->has_code_range || recipe->options.clip_is_error);
-    recipe->watches = !vectorised || !tio_invalid_flag_works() || (recipe->has_zero_point && recipe->clamps);
-    bool worth_a_residue = encoding->count <= tio_max(elements / SPLIT_ELEMENTS, TIO_MAX_LANES);
-    if (!narrow || !worth_a_residue || recipe->watches || recipe->division == TIO_BY_DIVIDE) return;
-    bool only_rounded = packing && !recipe->has_bias && !recipe->has_factor;
-    if (tio_safe_to_split(packing ? encoding->step : encoding->gain, tio_max(encoding->count, 1),
-                          only_rounded ? 8 * tio_dtype_bytes(codes) : TIO_EVERY_BIT))
-        recipe->division = TIO_BY_SPLIT;
-}
-
 static void set_code_range(tio_recipe *recipe, const tio_encoding *encoding, tio_dtype dtype) {
     recipe->has_code_range = encoding->has_code_range;
     if (encoding->has_code_range) {
@@ -62,6 +47,22 @@ static int64_t count_elements(const tio_layout *layout) {
     int64_t elements = 1;
     for (int axis = 0; axis < layout->rank; axis++) elements *= layout->shape[axis];
     return elements;
+}
+
+/* Leaves overflow to the CPU's flag and splits the reciprocal, where the results stay the same. */
+static void shorten_arithmetic(tio_job *job) {
+    tio_recipe *recipe = &job->recipe;
+    const tio_encoding *encoding = &job->encoding;
+    bool packing = job->values_track == TIO_FROM, narrow = job->layout.dtype <= TIO_INT16;
+    recipe->clamps = packing && (!narrow || recipe->has_code_range || recipe->options.clip_is_error);
+    recipe->watches =
+        !job->kernels->vectorised || !tio_invalid_flag_works() || (recipe->has_zero_point && recipe->clamps);
+    bool worth_a_residue = encoding->count <= tio_max(count_elements(&job->layout) / SPLIT_ELEMENTS, TIO_MAX_LANES);
+    if (!narrow || !worth_a_residue || recipe->watches || recipe->division == TIO_BY_DIVIDE) return;
+    bool only_rounded = packing && !recipe->has_bias && !recipe->has_factor;
+    if (tio_safe_to_split(packing ? encoding->step : encoding->gain, tio_max(encoding->count, 1),
+                          only_rounded ? 8 * tio_dtype_bytes(job->layout.dtype) : TIO_EVERY_BIT))
+        recipe->division = TIO_BY_SPLIT;
 }
 
 static bool is_identity(const tio_recipe *recipe) {
@@ -122,7 +123,7 @@ tio_status tio_job_init(tio_job *job, const tio_spec *spec, int values_track, ti
     if (options) job->recipe.options = *options;
     set_code_range(&job->recipe, &spec->encoding, spec->layout.dtype);
     set_arithmetic(&job->recipe, &spec->encoding, packing);
-    shorten_arithmetic(&job->recipe, &spec->encoding, count_elements(&spec->layout), packing, job->kernels->vectorised);
+    shorten_arithmetic(job);
     if (is_identity(&job->recipe)) job->encoding = (tio_encoding){0};
     return packing ? choose_pack_stages(job, error) : choose_unpack_stages(job, error);
 }
