@@ -1,5 +1,6 @@
 /* One conversion for neon_estimate.py, between two calls of mark().
- * Arguments: pack|unpack, the buffer's element bytes, channels, height, width, and whether the floats are HWC. */
+ * Arguments: pack|unpack, the buffer's element bytes, channels, height, width, whether the floats are HWC, and the
+ * channels in a block of the buffer, or 0 for padded planes. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,7 +9,7 @@
 __attribute__((noinline)) void mark(void) { __asm__ volatile(""); }
 
 int main(int count, char **arguments) {
-    if (count != 7) return 2;
+    if (count != 8) return 2;
     int64_t channels = atoi(arguments[3]), height = atoi(arguments[4]), width = atoi(arguments[5]);
     static float steps[256];
     for (int c = 0; c < 256; c++) steps[c] = 0.03f + (float)c / 1000;
@@ -23,9 +24,13 @@ int main(int count, char **arguments) {
               *values = atoi(arguments[6]) ? &hwc : NULL;
     bool packs = !strcmp(arguments[1], "pack");
     tio_plan plan;
-    if (tio_tidl_layout(&tensor, &spec.layout, NULL) ||
-        (packs ? tio_plan_pack(&plan, &spec, values, NULL, NULL) : tio_plan_unpack(&plan, &spec, values, NULL)))
-        return 1;
+    if (tio_tidl_layout(&tensor, &spec.layout, NULL)) return 1;
+    if (atoi(arguments[7])) {
+        spec.layout = (tio_layout){
+            tensor.dtype, 4, {1, channels, height, width}, .block_axis = 1, .block_size = atoi(arguments[7])};
+        if (tio_layout_dense(&spec.layout, NULL, NULL, NULL)) return 1;
+    }
+    if (packs ? tio_plan_pack(&plan, &spec, values, NULL, NULL) : tio_plan_unpack(&plan, &spec, values, NULL)) return 1;
     size_t bytes[] = {(size_t)(4 * channels * height * width), (size_t)spec.layout.size_bytes};
     void *memory[] = {calloc(1, bytes[0]), calloc(1, bytes[1])};
     mark();

@@ -13,13 +13,17 @@ from pathlib import Path
 BENCH = Path(__file__).parent
 CPUS = ("cortex-a72", "cortex-a53")
 CASES = {
-    "pack planes, int8": ("pack", 1, 3, 16, 432, 0),
-    "pack planes, int16": ("pack", 2, 3, 16, 432, 0),
-    "pack points of 4 fields to planes, int16": ("pack", 2, 4, 4, 2048, 1),
-    "pack 3 channels, HWC to CHW, int8": ("pack", 1, 3, 16, 512, 1),
-    "pack 64 channels, HWC to CHW, int8": ("pack", 1, 64, 4, 224, 1),
-    "unpack planes, int8": ("unpack", 1, 3, 16, 432, 0),
-    "unpack 64 channels, CHW to HWC, int8": ("unpack", 1, 64, 4, 224, 1),
+    "pack planes, int8": ("pack", 1, 3, 16, 432, 0, 0),
+    "pack planes, int16": ("pack", 2, 3, 16, 432, 0, 0),
+    "pack points of 4 fields to planes, int16": ("pack", 2, 4, 4, 2048, 1, 0),
+    "pack 3 channels, HWC to CHW, int8": ("pack", 1, 3, 16, 512, 1, 0),
+    "pack 64 channels, HWC to CHW, int8": ("pack", 1, 64, 4, 224, 1, 0),
+    "pack planes to blocks of 16, int8": ("pack", 1, 32, 8, 224, 0, 16),
+    "pack 4 planes to points, int16": ("pack", 2, 4, 4, 2048, 0, 4),
+    "unpack planes, int8": ("unpack", 1, 3, 16, 432, 0, 0),
+    "unpack 64 channels, CHW to HWC, int8": ("unpack", 1, 64, 4, 224, 1, 0),
+    "unpack blocks of 16 to planes, int8": ("unpack", 1, 32, 8, 224, 0, 16),
+    "unpack points of 4 fields to planes, int16": ("unpack", 2, 4, 4, 2048, 0, 4),
 }
 
 

@@ -46,10 +46,17 @@
 #define tio_prefetch(base, offset) ((void)(base), (void)(offset))
 #endif
 
-/* The next row's address. Hiding it keeps the compiler from working out every row's offset before an unrolled loop,
- * more than it has registers for. It may lie outside the buffer, if it is not used. */
-TIO_INLINE uint8_t *tio_walk(const uint8_t *row, int64_t pitch) {
-    uintptr_t next = (uintptr_t)row + (uintptr_t)pitch;
+/* These two hide their result from the optimiser, which would otherwise work out all that follows from it ahead of a
+ * loop: more than it has registers for. An address may lie outside the buffer, if it is not used. */
+TIO_INLINE int64_t tio_hide(int64_t value) {
+#if defined(__GNUC__) && INTPTR_MAX == INT64_MAX
+    __asm__ volatile("" : "+r"(value));
+#endif
+    return value;
+}
+
+TIO_INLINE uint8_t *tio_walk(const uint8_t *from, int64_t bytes) {
+    uintptr_t next = (uintptr_t)from + (uintptr_t)bytes;
 #ifdef __GNUC__
     __asm__("" : "+r"(next));
 #endif

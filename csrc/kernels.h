@@ -14,7 +14,7 @@ enum {
     TIO_MAX_LANES = 16,  /* floats in the widest vector */
     TIO_MAX_BLOCK = 64,  /* elements in one step of a conversion's main loop */
     TIO_CHUNK = 256,     /* points that are located together */
-    TIO_MOST_SPREAD = 5, /* fields that encode_fused takes */
+    TIO_MOST_SPREAD = 5, /* fields of floats that a fused loop takes */
     TIO_MAX_PERIOD = 256,
     TIO_TABLE_LENGTH = TIO_MAX_PERIOD + TIO_MAX_BLOCK
 };
@@ -61,9 +61,11 @@ typedef struct {
     uint8_t *to;
     int64_t from_pitch, to_pitch;
     int64_t length, count;
-    int64_t from_ahead, to_ahead; /* how far past each address to prefetch; 0 for not at all */
-    int64_t fields, plane_pitch;  /* for encode_fused */
+    int64_t from_ahead;          /* how far past each address floats are prefetched */
+    int64_t fields, plane_pitch; /* for a fused loop */
 } tio_rows;
+
+typedef tio_status tio_converter(const tio_rows *, const tio_recipe *, const tio_table *);
 
 /* Each gapless run of exactly `elements` in the destination is followed by at least `padding` more that may be
  * set to pad_bits, except the last run. */
@@ -101,11 +103,11 @@ typedef struct {
     /* float32 to codes. `*guarded` starts false, for a quick loop; the kernel sets it when it finds that this will not
      * do. If it stays false and the invalid-operation flag is raised, the codes are void: set it and call again. */
     tio_status (*encode)(const tio_rows *, const tio_recipe *, const tio_table *, bool *guarded);
-    /* The quick loop with a transposition, for TIO_BY_SPLIT only. With `fields`, each row holds points of 3 to 5
-     * fields, whose planes lie `plane_pitch` apart, and the table runs along the rows. Without, each row is a plane,
-     * and together they make gapless points of 3 or 4 fields or of 16 bytes. Returns false, having done nothing, where
-     * it has no such loop. */
-    bool (*encode_fused)(const tio_rows *, const tio_recipe *, const tio_table *);
+    /* A loop that also transposes, for codes of 8 or 16 bits; NULL where there is none. It packs as the quick loop
+     * does. With `fields`, each row holds points of 3 to 5 fields to pack, whose planes lie `plane_pitch` apart, and
+     * the table runs along the rows. Without, each row is a plane with an entry of its own, and the codes are gapless
+     * points of 4, 8 or 16 bytes, or when packing of 3 fields. */
+    tio_converter *(*choose_fused)(const tio_rows *, const tio_recipe *);
     /* Any type to float32. */
     void (*decode)(const tio_rows *, const tio_recipe *, const tio_table *);
     /* Integers to other integers, or to float32 on their way to a float to_type, exactly. */

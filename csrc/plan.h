@@ -57,11 +57,11 @@ typedef struct {
     int order[TIO_MAX_LOOPS];      /* the loops in the order that tiles step through them, the fastest first */
     int64_t tiles;
     int run_depth;
-    int period_depth; /* the entries of a row repeat after loops [0, period_depth); 0 if it has only one */
-    bool staged[2];   /* whether the source is gathered, and the destination scattered */
-    bool spreads;     /* a row is a run of points, and each of their fields is gapless in the destination */
-    bool merges;      /* a tile's rows are the planes of gapless points in the destination */
-    int64_t ahead[2]; /* how far ahead each side is prefetched; 0 for not at all */
+    int period_depth;     /* the entries of a row repeat after loops [0, period_depth); 0 if it has only one */
+    bool staged[2];       /* whether the source is gathered, and the destination scattered */
+    bool spreads;         /* a row is a run of points, and each of their fields is gapless in the destination */
+    bool rows_are_planes; /* of gapless points in the buffer, such as a fused loop takes */
+    int64_t ahead[2];     /* how far ahead each side is prefetched; 0 for not at all */
     tio_room room;
     bool streams;         /* a tile's codes are one stretch of the buffer, and go there past the cache */
     int64_t streamed_gap; /* bytes of padding that go with them after each row */

@@ -12,8 +12,8 @@ enum {
     UNCACHED_ELEMENTS = 1 << 18,   /* more do not fit a second-level cache */
     PREFETCHED_ELEMENTS = 3 << 20, /* fewer are likely to be in a cache, where prefetching only costs */
     ELEMENTS_AHEAD = 2048,
-    PLANE_ELEMENTS_AHEAD = 128, /* where several planes are read side by side */
-    PLANES_PER_TILE = 64        /* how far a transposing tile reaches along the staged side's innermost loop */
+    PLANE_ELEMENTS_AHEAD = 64, /* where several planes are read side by side */
+    PLANES_PER_TILE = 64       /* how far a transposing tile reaches along the staged side's innermost loop */
 };
 
 /* How many of the inner loops are gapless on a track. */
@@ -72,12 +72,15 @@ static void choose_rows(tio_schedule *schedule, const tio_job *job) {
         schedule->staged[side] = gapless_depth(job, &schedule->nest, side) < schedule->run_depth;
 }
 
-static bool may_fuse(const tio_job *job) { return job->convert == TIO_ENCODE && job->recipe.division == TIO_BY_SPLIT; }
+static bool may_fuse(const tio_job *job) {
+    bool quick = job->convert == TIO_ENCODE ? job->recipe.division == TIO_BY_SPLIT : job->convert == TIO_DECODE;
+    return quick && job->kernels->choose_fused && job->layout.dtype <= TIO_INT16;
+}
 
 /* Where points of a few fields go to planes, rows end with the run of points, and the table follows the fields. */
 static void try_spreading(tio_schedule *schedule, const tio_job *job) {
     const tio_loop *fields = &schedule->nest.loops[0], *points = fields + 1;
-    schedule->spreads = may_fuse(job) && schedule->run_depth >= 2 && fields->count >= 3 &&
+    schedule->spreads = may_fuse(job) && job->convert == TIO_ENCODE && schedule->run_depth >= 2 && fields->count >= 3 &&
                         fields->count <= TIO_MOST_SPREAD && points->count >= TIO_MAX_BLOCK &&
                         points->stride[TIO_TO] == job->element_bytes[TIO_TO] && !points->stride[TIO_ENTRY];
     if (!schedule->spreads) return;
@@ -192,23 +195,23 @@ static int64_t prefetch_distance(const tio_schedule *schedule, const tio_job *jo
     return 0;
 }
 
-/* Whether a tile's rows are all the planes of gapless points that have 3 or 4 fields, or 16 bytes. */
-static bool can_merge(const tio_schedule *schedule, const tio_job *job) {
+static bool rows_are_planes(const tio_schedule *schedule, const tio_job *job) {
     const tio_loop *points = &schedule->nest.loops[0], *fields = points + 1;
     if (!may_fuse(job) || schedule->run_depth != 1 || schedule->period_depth || schedule->tile[1] != fields->count)
         return false;
-    int64_t bytes = job->element_bytes[TIO_TO], pitch = fields->count * bytes;
-    return fields->stride[TIO_TO] == bytes && points->stride[TIO_TO] == pitch &&
-           (fields->count == 3 || fields->count == 4 || pitch == 16);
+    int codes = !job->values_track;
+    int64_t bytes = job->element_bytes[codes], pitch = fields->count * bytes;
+    if (fields->stride[codes] != bytes || points->stride[codes] != pitch) return false;
+    return pitch == 4 || pitch == 8 || pitch == 16 || (codes == TIO_TO && fields->count == 3);
 }
 
 static void choose_prefetching(tio_schedule *schedule, const tio_job *job) {
     int64_t elements = tio_nest_volume(&schedule->nest, schedule->nest.depth);
     /* Hardware prefetching keeps up for longer where no staging interrupts the streams. */
     bool staged = schedule->staged[TIO_FROM] || schedule->staged[TIO_TO];
-    if (schedule->spreads && elements >= UNCACHED_ELEMENTS)
+    if (schedule->spreads)
         schedule->ahead[TIO_FROM] = ELEMENTS_AHEAD / 2 * job->element_bytes[TIO_FROM];
-    else if (schedule->merges && elements >= UNCACHED_ELEMENTS)
+    else if (schedule->rows_are_planes && job->convert == TIO_ENCODE)
         schedule->ahead[TIO_FROM] = PLANE_ELEMENTS_AHEAD * job->element_bytes[TIO_FROM];
     else if (elements >= (staged ? 1 : 2) * PREFETCHED_ELEMENTS)
         for (int track = TIO_FROM; track <= TIO_TO; track++)
@@ -248,7 +251,7 @@ void tio_schedule_nest(tio_schedule *schedule, const tio_job *job, const tio_nes
     int64_t capacity = tile_capacity(schedule, job, wanted, planes);
     int64_t length = grow_row(schedule, capacity, wanted, tio_min(planes, capacity / TIO_MAX_BLOCK));
     stack_rows(schedule, wanted, length, capacity);
-    schedule->merges = can_merge(schedule, job);
+    schedule->rows_are_planes = rows_are_planes(schedule, job);
     if (schedule->streams && length == room.elements)
         schedule->streamed_gap = tio_max(padding_between(schedule, job, schedule->run_depth), 0);
     schedule->streams &= schedule->streamed_gap || schedule->tile[schedule->run_depth] == 1;

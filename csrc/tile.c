@@ -27,7 +27,8 @@ typedef struct {
 static void update_table(runner *run, const tio_nest *tile) {
     int period_depth = run->schedule->period_depth;
     const tio_loop *rows = &tile->loops[tile->depth - 1];
-    int64_t count = period_depth ? tio_nest_volume(tile, period_depth) : rows->stride[TIO_ENTRY] ? rows->count : 1;
+    bool by_row = rows->stride[TIO_ENTRY] || run->schedule->rows_are_planes;
+    int64_t count = period_depth ? tio_nest_volume(tile, period_depth) : by_row ? rows->count : 1;
     if (run->table_start == tile->start[TIO_ENTRY] && run->table_count == count) return;
     run->table_start = tile->start[TIO_ENTRY];
     run->table_count = count;
@@ -89,21 +90,9 @@ TIO_INLINE tio_status run_stage(runner *run, tio_stage stage, const tio_rows *ro
 static void lay_out_gaps(const runner *run, tio_rows *rows, uint8_t *image) {
     int bytes = run->job->element_bytes[TIO_TO];
     rows->to_pitch = rows->length * bytes + run->schedule->streamed_gap;
-    rows->to_ahead = 0;
     for (int64_t row = 0; row < rows->count; row++)
         for (int64_t at = rows->length * bytes; at < rows->to_pitch; at += bytes)
             tio_store_bits(image + row * rows->to_pitch + at, run->job->layout.pad_bits, bytes);
-}
-
-/* Converts and scatters in one go, if the kernels can. */
-TIO_INLINE bool fuse_tile(runner *run, const tio_nest *tile, tio_rows rows, uint8_t *target) {
-    rows.to = target;
-    if (run->schedule->spreads) {
-        rows.to_pitch = tile->loops[2].stride[TIO_TO];
-        rows.fields = tile->loops[0].count;
-        rows.plane_pitch = tile->loops[0].stride[TIO_TO];
-    }
-    return run->job->kernels->encode_fused(&rows, &run->job->recipe, &run->table);
 }
 
 /* Tiles of one shape and with the same entries, which lie `steps` apart. */
@@ -111,30 +100,34 @@ static tio_status convert_tiles(runner *run, const tio_nest *tile, tile_shape *s
                                 const uint8_t *from, uint8_t *to) {
     const tio_job *job = run->job;
     const tio_recipe *recipe = &job->recipe;
-    const bool *staged = run->schedule->staged;
-    const int64_t *pitches = tile->loops[tile->depth - 1].stride, *ahead = run->schedule->ahead;
+    const tio_schedule *schedule = run->schedule;
+    const int64_t *pitches = tile->loops[tile->depth - 1].stride;
     int from_bytes = job->element_bytes[TIO_FROM], to_bytes = job->element_bytes[TIO_TO];
     int64_t length = shape->length, count = shape->count;
-    bool fuses = (run->schedule->spreads || run->schedule->merges) && length >= TIO_MAX_LANES; /* not row by row */
 
     uint8_t *gathered = run->scratch, *widened = shape->widened, *converted = shape->converted;
     tio_rows widening = {.to = widened, .to_pitch = length * 4, .length = length, .count = count};
     tio_rows converting = {.from = widened,
                            .from_pitch = length * 4,
-                           .to_pitch = staged[TIO_TO] ? length * to_bytes : pitches[TIO_TO],
                            .length = length,
                            .count = count,
-                           .to_ahead = staged[TIO_TO] || recipe->stream ? 0 : ahead[TIO_TO]};
-    if (run->schedule->streams) lay_out_gaps(run, &converting, converted);
+                           .fields = schedule->spreads ? tile->loops[0].count : 0,
+                           .plane_pitch = tile->loops[0].stride[TIO_TO]};
+    bool may_fuse = (schedule->spreads || schedule->rows_are_planes) && !run->guarded && length >= TIO_MAX_LANES;
+    tio_converter *fused = may_fuse ? job->kernels->choose_fused(&converting, recipe) : NULL;
+    bool staged[2] = {schedule->staged[TIO_FROM], schedule->staged[TIO_TO]};
+    if (fused) staged[!job->values_track] = false;
+    converting.to_pitch = staged[TIO_TO] ? length * to_bytes : pitches[TIO_TO];
+    if (schedule->streams) lay_out_gaps(run, &converting, converted);
     tio_rows *first = job->widen ? &widening : &converting;
     first->from_pitch = staged[TIO_FROM] ? length * from_bytes : pitches[TIO_FROM];
-    first->from_ahead = staged[TIO_FROM] ? 0 : ahead[TIO_FROM];
+    first->from_ahead = staged[TIO_FROM] ? 0 : schedule->ahead[TIO_FROM];
 
     for (int64_t i = 0; i < steps.count; i++) {
         const uint8_t *source = from + tile->start[TIO_FROM] + i * steps.stride[TIO_FROM];
         uint8_t *target = to + tile->start[TIO_TO] + i * steps.stride[TIO_TO];
         first->from = staged[TIO_FROM] ? gathered : source;
-        converting.to = staged[TIO_TO] || run->schedule->streams ? converted : target;
+        converting.to = staged[TIO_TO] || schedule->streams ? converted : target;
         if (staged[TIO_FROM]) tio_gather(&shape->routes[TIO_FROM], source, shape->relay, gathered);
         if (job->widen) {
             tio_recipe unscaled = {.from_type = recipe->from_type,
@@ -143,10 +136,10 @@ static tio_status convert_tiles(runner *run, const tio_nest *tile, tile_shape *s
                                    .code_max = recipe->code_max};
             TIO_TRY(run_stage(run, job->widen, &widening, &unscaled, from_bytes, 4));
         }
-        if (fuses && !run->guarded && fuse_tile(run, tile, converting, target)) continue;
-        TIO_TRY(run_stage(run, job->convert, &converting, recipe, job->widen ? 4 : from_bytes, to_bytes));
+        TIO_TRY(fused ? fused(&converting, recipe, &run->table)
+                      : run_stage(run, job->convert, &converting, recipe, job->widen ? 4 : from_bytes, to_bytes));
         if (staged[TIO_TO]) tio_scatter(&shape->routes[TIO_TO], converted, shape->relay, target);
-        if (run->schedule->streams)
+        if (schedule->streams)
             job->kernels->stream(target, converted, tio_min(count * converting.to_pitch, to + run->end - target));
     }
     return TIO_OK;

@@ -176,7 +176,7 @@ def test_points_and_planes_change_places(isa, dtype, fields):
     ("fields", "axes", "orders"),
     [
         *((fields, "HWC", ["CHW", "HCW"]) for fields in (3, 4, 5)),
-        *((fields, "CHW", ["HWC"]) for fields in (3, 4, 8, 16)),
+        *((fields, "CHW", ["HWC"]) for fields in (2, 3, 4, 8, 16)),
     ],
 )
 @settings(max_examples=settings.default.max_examples // 3)
@@ -195,6 +195,24 @@ def test_a_few_fields_are_converted_as_they_change_places(dtype, fields, axes, o
         x = data.draw(values(spec))
         assert_same_bits(spec.pack(data.draw(scattered(x))), reference.pack(spec, x))
         assert_same_bits(spec.pack(x), reference.pack(spec, x))
+
+
+@pytest.mark.parametrize("dtype", SMALL_INTEGERS)
+@pytest.mark.parametrize("fields", [2, 4, 8, 16])
+def test_points_of_whole_lanes_are_unpacked_to_planes(isa, dtype, fields):
+    rng = np.random.default_rng(0)
+    scales, zero_points = rng.uniform(0.1, 9, fields), rng.integers(1, 100, fields)
+    formulas = [
+        tio.Encoding.affine(0.3),
+        tio.Encoding.affine(scales, zero_points, axis=0),
+        tio.Encoding.tidl(tensor_scale=scales, axis=0),
+        tio.Encoding.tidl(tensor_scale=3.7, zero_point=5),
+    ]
+    for count, encoding in itertools.product((15, 16, 31, 33, 203, 5003), formulas):
+        spec = tio.TensorSpec(tio.Layout((fields, count), dtype, axes="CW", order="WC"), encoding)
+        codes = random_codes(rng, spec.shape, spec.dtype)
+        for out in (None, np.empty((fields, 2 * count), np.float32)[::-1, ::2]):
+            assert_same_bits(spec.unpack(reference.place(spec.layout, codes), out), reference.decode(spec, codes))
 
 
 @pytest.mark.parametrize(

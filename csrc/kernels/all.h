@@ -15,7 +15,7 @@
 const tio_kernels KERNELS = {.name = ISA_NAME,
                              .encode = encode,
 #if GROUPS
-                             .encode_fused = encode_fused,
+                             .choose_fused = choose_fused,
 #endif
                              .decode = decode,
                              .recast = recast,

@@ -50,7 +50,6 @@ TIO_INLINE tio_status choose_loop(const tio_rows *rows, tio_recipe recipe, const
         }                                                                                                  \
     }
 
-typedef tio_status narrow_loops(const tio_rows *, const tio_recipe *, const tio_table *);
 NARROW_LOOPS(encode_any, choose_loop, QUICK, ANY_FORMULA)
 NARROW_LOOPS(encode_plain, choose_loop, QUICK, PLAIN)
 NARROW_LOOPS(encode_affine, choose_loop, QUICK, AFFINE)
@@ -62,7 +61,7 @@ NARROW_LOOPS(decode_by_gain, choose_loop, DECODE, BY_GAIN)
 #define CONVERT(method, type, bytes) choose_loop(rows, *recipe, table, (variant){method, type, bytes})
 
 static tio_status encode_quick(const tio_rows *rows, const tio_recipe *recipe, const tio_table *table) {
-    static narrow_loops *const loops[] = {encode_any, [PLAIN] = encode_plain, encode_affine, encode_tidl};
+    static tio_converter *const loops[] = {encode_any, [PLAIN] = encode_plain, encode_affine, encode_tidl};
     if (recipe->to_type <= TIO_INT16) return loops[packing_formula(recipe)](rows, recipe, table);
     return recipe->to_type <= TIO_INT32 ? CONVERT(QUICK, TIO_INT32, 4) : CONVERT(QUICK, TIO_INT64, 8);
 }
@@ -93,37 +92,42 @@ static tio_status encode(const tio_rows *rows, const tio_recipe *recipe, const t
 }
 
 #if GROUPS
-TIO_INLINE tio_status choose_fused(const tio_rows *rows, tio_recipe recipe, const tio_table *table, variant kind) {
-    if (rows->fields == 3)
-        spread_rows(*rows, recipe, table, kind, 3);
-    else if (rows->fields == 4)
-        spread_rows(*rows, recipe, table, kind, 4);
-    else if (rows->fields == 5)
-        spread_rows(*rows, recipe, table, kind, 5);
-    else if (rows->count == 3)
-        merge_rows(*rows, recipe, table, kind, 3);
-    else if (rows->count == 4)
-        merge_rows(*rows, recipe, table, kind, 4);
-    else
-        merge_rows(*rows, recipe, table, kind, 16 / kind.bytes);
+TIO_INLINE tio_status fuse(const tio_rows *rows, tio_recipe recipe, const tio_table *table, variant kind) {
+    if (kind.method == QUICK && rows->fields) {
+        UP_TO(fields, TIO_MOST_SPREAD + 1)
+            if (fields >= 3 && rows->fields == fields) spread_rows(*rows, recipe, table, kind, fields);
+    } else if (kind.method == QUICK && rows->count == 3) {
+        merge_three(*rows, recipe, table, kind);
+    } else {
+        UP_TO(doublings, 3) {
+            if (rows->count * kind.bytes != 4 << doublings) continue;
+            if (kind.method == QUICK)
+                merge_lanes(*rows, recipe, table, kind, 1 << doublings);
+            else
+                peel_lanes(*rows, recipe, table, kind, 1 << doublings);
+        }
+    }
     return TIO_OK;
 }
 
-NARROW_LOOPS(fused_plain, choose_fused, QUICK, PLAIN)
-NARROW_LOOPS(fused_affine, choose_fused, QUICK, AFFINE)
-NARROW_LOOPS(fused_tidl, choose_fused, QUICK, TIDL)
+NARROW_LOOPS(fused_plain, fuse, QUICK, PLAIN)
+NARROW_LOOPS(fused_affine, fuse, QUICK, AFFINE)
+NARROW_LOOPS(fused_tidl, fuse, QUICK, TIDL)
+NARROW_LOOPS(fused_by_step, fuse, DECODE, BY_STEP)
+NARROW_LOOPS(fused_by_gain, fuse, DECODE, BY_GAIN)
 
-static bool encode_fused(const tio_rows *rows, const tio_recipe *recipe, const tio_table *table) {
-    static narrow_loops *const loops[] = {[PLAIN] = fused_plain, fused_affine, fused_tidl};
-    narrow_loops *loop = loops[packing_formula(recipe)];
-    bool fills_a_vector =
-        rows->length * (recipe->to_type <= TIO_INT8 ? 1 : 2) >= tio_max(rows->fields, 1) * VECTOR_BYTES;
-    return loop && fills_a_vector && loop(rows, recipe, table) == TIO_OK;
+static tio_converter *choose_fused(const tio_rows *rows, const tio_recipe *recipe) {
+    static tio_converter *const loops[] = {
+        [PLAIN] = fused_plain, fused_affine, fused_tidl, fused_by_step, fused_by_gain};
+    bool in_lanes = !rows->fields && rows->count != 3;
+    int64_t step = in_lanes ? PLANE_STEP : tio_max(rows->fields, 1) * VECTOR_BYTES / tio_dtype_bytes(recipe->to_type);
+    if (rows->length < step) return NULL;
+    return loops[recipe->to_type == TIO_FLOAT32 ? unpacking_formula(recipe) : packing_formula(recipe)];
 }
 #endif
 
 static void decode(const tio_rows *rows, const tio_recipe *recipe, const tio_table *table) {
-    static narrow_loops *const loops[] = {decode_any, [BY_STEP] = decode_by_step, decode_by_gain};
+    static tio_converter *const loops[] = {decode_any, [BY_STEP] = decode_by_step, decode_by_gain};
     switch (recipe->from_type) {
     case TIO_UINT32: CONVERT(DECODE, TIO_UINT32, 4); break;
     case TIO_INT32: CONVERT(DECODE, TIO_INT32, 4); break;

@@ -35,20 +35,22 @@ TIO_INLINE tio_status judge(const findings *found, variant kind, const tio_recip
     return recipe->options.clip_is_error && vi_any(found->clipped) ? TIO_CLIPPED : TIO_OK;
 }
 
+TIO_INLINE vi narrow_groups(const vi *codes, const vi *zero_points, bool add, variant kind) {
+    bool is_signed = tio_is_signed(kind.type);
+    if (kind.bytes == 1) return add ? vi_narrow8(codes, zero_points, is_signed) : vi_narrow8(codes, NULL, is_signed);
+    return add ? vi_narrow16(codes, zero_points, is_signed) : vi_narrow16(codes, NULL, is_signed);
+}
+
 /* Stores 8- or 16-bit codes. Too few vectors to fill one are repeated. */
 TIO_INLINE void store_narrow(uint8_t *to, const vi *codes, int vectors, variant kind, const terms *t, bool add) {
     int merged = 4 / kind.bytes;
-    bool is_signed = tio_is_signed(kind.type);
     EACH(v) {
         if (v % merged) continue;
-        vi x[4], zero_points[4], narrow;
+        vi x[4], zero_points[4];
         UP_TO(i, merged) x[i] = codes[(v + i) % vectors];
-        if (add) {
+        if (add)
             UP_TO(i, merged) zero_points[i] = ZERO_POINT((v + i) % vectors);
-            narrow = kind.bytes == 1 ? vi_narrow8(x, zero_points, is_signed) : vi_narrow16(x, zero_points, is_signed);
-        } else {
-            narrow = kind.bytes == 1 ? vi_narrow8(x, NULL, is_signed) : vi_narrow16(x, NULL, is_signed);
-        }
+        vi narrow = vi_order(narrow_groups(x, zero_points, add, kind), merged);
         memcpy(to + v * LANES * kind.bytes, &narrow, (size_t)(tio_min(vectors, merged) * LANES * kind.bytes));
     }
 }
@@ -145,6 +147,12 @@ TIO_INLINE vf long_difference(vi a, vi b, bool is_signed) {
            vf_from_int(vi_subtract(a & ~high, b & ~high));
 }
 
+TIO_INLINE void short_difference(vf *x, vi *codes, int vectors, const terms *t, const tio_recipe *recipe) {
+    if (recipe->has_zero_point)
+        EACH(v) codes[v] = vi_subtract(codes[v], ZERO_POINT(v));
+    EACH(v) x[v] = vf_from_int(codes[v]);
+}
+
 /* x = code - zero_point */
 TIO_INLINE void load_codes(vf *x, const uint8_t *from, int vectors, variant kind, const terms *t,
                            const tio_recipe *recipe) {
@@ -164,14 +172,22 @@ TIO_INLINE void load_codes(vf *x, const uint8_t *from, int vectors, variant kind
         EACH(v)
             codes[v] = kind.bytes == 4 ? vi_load(from + v * VECTOR_BYTES)
                                        : vi_load_part(from, v, vectors, kind.bytes, tio_is_signed(kind.type));
-        if (recipe->has_zero_point)
-            EACH(v) codes[v] = vi_subtract(codes[v], ZERO_POINT(v));
-        EACH(v) x[v] = vf_from_int(codes[v]);
+        short_difference(x, codes, vectors, t, recipe);
     } else {
         EACH(v) x[v] = load_floats(from + v * LANES * kind.bytes, kind.type);
         if (recipe->has_zero_point)
             EACH(v) x[v] = x[v] - vf_from_int(ZERO_POINT(v));
     }
+}
+
+TIO_INLINE void store_values(uint8_t *to, vf *x, int vectors, bool stream, variant kind, const terms *t,
+                             const tio_recipe *recipe) {
+    divide(x, vectors, t, recipe, tio_is_integer(kind.type));
+    shift_and_scale(x, vectors, t, recipe);
+    if (stream)
+        EACH(v) vf_stream(to + v * VECTOR_BYTES, x[v]);
+    else
+        EACH(v) vf_store(to + v * VECTOR_BYTES, x[v]);
 }
 
 TIO_INLINE void convert_vectors(uint8_t *to, const uint8_t *from, int vectors, bool stream, variant kind,
@@ -182,10 +198,5 @@ TIO_INLINE void convert_vectors(uint8_t *to, const uint8_t *from, int vectors, b
     }
     vf x[MOST_VECTORS];
     load_codes(x, from, vectors, kind, t, recipe);
-    divide(x, vectors, t, recipe, tio_is_integer(kind.type));
-    shift_and_scale(x, vectors, t, recipe);
-    if (stream)
-        EACH(v) vf_stream(to + v * VECTOR_BYTES, x[v]);
-    else
-        EACH(v) vf_store(to + v * VECTOR_BYTES, x[v]);
+    store_values(to, x, vectors, stream, kind, t, recipe);
 }

@@ -3,6 +3,14 @@
 TIO_INLINE int from_bytes(variant kind) { return kind.method < DECODE ? 4 : kind.bytes; }
 TIO_INLINE int to_bytes(variant kind) { return kind.method < DECODE ? kind.bytes : 4; }
 
+TIO_INLINE bool reads_floats(variant kind) { return kind.method < DECODE || !tio_is_integer(kind.type); }
+
+/* Worth it even at no distance: a prefetch does not queue behind vector arithmetic, as a load does. */
+TIO_INLINE void prefetch_bytes(const uint8_t *from, int64_t ahead, int bytes) {
+    const uint8_t *later = tio_walk(from, ahead);
+    UP_TO(line, (bytes + 63) / 64) tio_prefetch(later, 64 * line);
+}
+
 /* The place that a row has reached. */
 typedef struct {
     const uint8_t *from;
@@ -11,8 +19,8 @@ typedef struct {
 
 /* Moves by at most a block, either way. */
 TIO_INLINE void advance(cursor *at, int64_t elements, variant kind, terms *t) {
-    at->from += elements * from_bytes(kind);
-    at->to += elements * to_bytes(kind);
+    at->from = tio_walk(at->from, elements * from_bytes(kind));
+    at->to = tio_walk(at->to, elements * to_bytes(kind));
     if (!t->per_lane) return;
     t->entry += elements;
     if (elements < 0 ? t->entry < 0 : t->entry >= t->period) t->entry += elements < 0 ? t->period : -t->period;
@@ -20,12 +28,7 @@ TIO_INLINE void advance(cursor *at, int64_t elements, variant kind, terms *t) {
 
 TIO_INLINE void convert_step(cursor *at, const tio_rows *rows, int vectors, bool stream, variant kind, terms *t,
                              const tio_recipe *recipe, findings *found) {
-    if (rows->from_ahead | rows->to_ahead) {
-        for (int line = 0; line < vectors * LANES * from_bytes(kind); line += 64)
-            tio_prefetch(at->from, rows->from_ahead + line);
-        for (int line = 0; rows->to_ahead && line < vectors * LANES * to_bytes(kind); line += 64)
-            tio_prefetch(at->to, rows->to_ahead + line);
-    }
+    if (reads_floats(kind)) prefetch_bytes(at->from, rows->from_ahead, vectors * LANES * from_bytes(kind));
     convert_vectors(at->to, at->from, vectors, stream, kind, t, recipe, found);
     advance(at, vectors * LANES, kind, t);
 }
@@ -54,7 +57,7 @@ TIO_INLINE tio_status convert_rows(tio_rows rows, tio_recipe recipe, const tio_t
     for (int64_t row = 0; row < rows.count; row++, rows.from += rows.from_pitch, rows.to += rows.to_pitch) {
         if (row_entries) hold_terms(&t, row, false, &recipe, kind.method == QUICK);
         cursor at = {rows.from, rows.to};
-        int64_t left = rows.length;
+        int64_t left = tio_hide(rows.length);
         if (per_lane) t.entry = 0;
         if (shifted) {
             int64_t head = (int64_t)(-(uintptr_t)rows.to % VECTOR_BYTES / 4);

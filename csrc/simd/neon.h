@@ -81,6 +81,11 @@ TIO_INLINE vi vi_narrow8(const vi *x, const vi *zero_points, bool is_signed) {
     return is_signed ? (vi)vqmovn_high_s16(vqmovn_s16(low), high) : (vi)vqmovun_high_s16(vqmovun_s16(low), high);
 }
 
+TIO_INLINE vi vi_order(vi x, int sources) {
+    (void)sources;
+    return x;
+}
+
 /* Shuffles treat each 16-byte group of a vector on its own, as elements of 1, 2 or 4 bytes. */
 
 /* Loads group g from `from + g * stride`. */
@@ -109,6 +114,16 @@ TIO_INLINE vi vi_pick_bytes(vi x, vi places) { return (vi)vqtbl1q_u8((uint8x16_t
 
 /* The bytes of a where the mask's are 0xFF, and of b where they are 0. */
 TIO_INLINE vi vi_select(vi mask, vi a, vi b) { return vbslq_s32((uint32x4_t)mask, a, b); }
+
+/* Of the lanes of a and then b, the even (0) or odd (1) ones. */
+TIO_INLINE vi vi_unzip_lanes(vi a, vi b, int odd) { return odd ? vuzp2q_s32(a, b) : vuzp1q_s32(a, b); }
+
+/* Of the 8- or 16-bit integers in each lane, number `part`, widened. */
+TIO_INLINE vi vi_lane_part(vi x, int part, int bytes, bool is_signed) {
+    const int others = 32 - 8 * bytes, below = 8 * bytes * part;
+    if (!is_signed) return (vi)((uint32x4_t)x >> below & UINT32_MAX >> others);
+    return (vi)((uint32x4_t)x << (others - below)) >> others;
+}
 
 /* Of the groups of a and then b, the even (0) or odd (1) ones. */
 TIO_INLINE vi vi_unzip_groups(vi a, vi b, int odd) { return odd ? b : a; }

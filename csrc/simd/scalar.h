@@ -74,8 +74,8 @@ TIO_INLINE vi saturated(const vi *x, const vi *zero_points, int i, vi low, vi sp
     return vi_clamp(x[i] + (zero_points ? zero_points[i] : 0), low, low + span);
 }
 
-/* The lanes of 4 or 2 vectors, in order, plus their zero points unless those are NULL, saturated to 8 or 16 bits.
- * The zero points fit that type. */
+/* The lanes of 4 or 2 vectors, plus their zero points unless those are NULL, saturated to 8 or 16 bits. The zero
+ * points fit that type. Each 16-byte group of the result comes from the same group of those vectors. */
 TIO_INLINE vi vi_narrow8(const vi *x, const vi *zero_points, bool is_signed) {
     uint8_t codes[4];
     for (int i = 0; i < 4; i++) codes[i] = (uint8_t)saturated(x, zero_points, i, is_signed ? INT8_MIN : 0, UINT8_MAX);
@@ -87,6 +87,12 @@ TIO_INLINE vi vi_narrow16(const vi *x, const vi *zero_points, bool is_signed) {
     for (int i = 0; i < 2; i++)
         codes[i] = (uint16_t)saturated(x, zero_points, i, is_signed ? INT16_MIN : 0, UINT16_MAX);
     return vi_load(codes);
+}
+
+/* Where each group of x has a piece from each of 1, 2 or 4 vectors, brings each vector's pieces together. */
+TIO_INLINE vi vi_order(vi x, int sources) {
+    (void)sources;
+    return x;
 }
 
 /* float16, with ties to even. NaN keeps its leading payload and becomes quiet, as in hardware. */

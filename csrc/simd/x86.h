@@ -58,11 +58,10 @@ TIO_INLINE vi add_without_wrapping(vi x, vi zero_point, bool is_signed) {
     return vi_add(is_signed ? X(max_epi32)(x, vi_splat(-(1 << 30))) : x, zero_point);
 }
 
-/* The packs work within 16-byte groups, so their results are put back in order. */
 TIO_INLINE vi vi_narrow16(const vi *x, const vi *zero_points, bool is_signed) {
     vi a = zero_points ? add_without_wrapping(x[0], zero_points[0], is_signed) : x[0];
     vi b = zero_points ? add_without_wrapping(x[1], zero_points[1], is_signed) : x[1];
-    return ORDER_HALVES(is_signed ? X(packs_epi32)(a, b) : X(packus_epi32)(a, b));
+    return is_signed ? X(packs_epi32)(a, b) : X(packus_epi32)(a, b);
 }
 
 TIO_INLINE vi vi_narrow8(const vi *x, const vi *zero_points, bool is_signed) {
@@ -71,7 +70,11 @@ TIO_INLINE vi vi_narrow8(const vi *x, const vi *zero_points, bool is_signed) {
         low = X(adds_epi16)(low, X(packs_epi32)(zero_points[0], zero_points[1]));
         high = X(adds_epi16)(high, X(packs_epi32)(zero_points[2], zero_points[3]));
     }
-    return ORDER_QUARTERS(is_signed ? X(packs_epi16)(low, high) : X(packus_epi16)(low, high));
+    return is_signed ? X(packs_epi16)(low, high) : X(packus_epi16)(low, high);
+}
+
+TIO_INLINE vi vi_order(vi x, int sources) {
+    return sources == 4 ? ORDER_QUARTERS(x) : sources == 2 ? ORDER_HALVES(x) : x;
 }
 
 #define BY_ELEMENT(operation) \
@@ -81,3 +84,14 @@ TIO_INLINE vi vi_zip(vi a, vi b, int half, int bytes) { return half ? BY_ELEMENT
 
 TIO_INLINE vi vi_every_group(uint64_t low, uint64_t high) { return (vi){EVERY_GROUP((long long)low, (long long)high)}; }
 TIO_INLINE vi vi_pick_bytes(vi x, vi places) { return X(shuffle_epi8)(x, places); }
+
+TIO_INLINE vi vi_unzip_lanes(vi a, vi b, int odd) {
+    return (vi)(odd ? X(shuffle_ps)((vf)a, (vf)b, 0xDD) : X(shuffle_ps)((vf)a, (vf)b, 0x88));
+}
+
+TIO_INLINE vi vi_lane_part(vi x, int part, int bytes, bool is_signed) {
+    const uint8_t others = (uint8_t)(32 - 8 * bytes), above = (uint8_t)(others - 8 * bytes * part);
+    if (!is_signed && !part) return x & vi_splat((int32_t)(UINT32_MAX >> others));
+    if (above) x = X(slli_epi32)(x, above);
+    return is_signed ? X(srai_epi32)(x, others) : X(srli_epi32)(x, others);
+}
