@@ -82,7 +82,8 @@ static tio_status choose_pack_stages(tio_job *job, tio_error *error) {
                         tio_dtype_name(from));
     if (from == to && (from_integers ? !recipe->has_code_range : is_identity(recipe) && !recipe->options.replace_nan))
         return TIO_OK;
-    job->convert = from_integers && tio_is_integer(to) ? TIO_RECAST : TIO_ENCODE;
+    bool quickly = tio_is_integer(to) && !recipe->needs_64_bits && recipe->division != TIO_BY_DIVIDE;
+    job->convert = from_integers && tio_is_integer(to) ? TIO_RECAST : quickly ? TIO_ENCODE_QUICKLY : TIO_ENCODE;
     job->streams_codes = should_stream(job);
     if (job->convert == TIO_RECAST || from == TIO_FLOAT32) return TIO_OK;
     bool may_not_fit = from_integers && tio_dtype_bytes(from) >= tio_dtype_bytes(to);

@@ -11,6 +11,7 @@
 #endif
 
 enum {
+    TIO_LINE = 64,       /* bytes in a line of the cache */
     TIO_MAX_LANES = 16,  /* floats in the widest vector */
     TIO_MAX_BLOCK = 64,  /* elements in one step of a conversion's main loop */
     TIO_CHUNK = 256,     /* points that are located together */
@@ -26,6 +27,16 @@ typedef enum {
     TIO_BY_FMA,     /* a product and two fused corrections */
     TIO_BY_DIVIDE
 } tio_division;
+
+typedef enum {
+    TIO_SKIP,
+    /* float32 to integers, with no division TIO_BY_DIVIDE and no need for 64 bits. If that gives TIO_NAN or raises the
+     * invalid-operation flag, the codes are void, and TIO_ENCODE must make them again. */
+    TIO_ENCODE_QUICKLY,
+    TIO_ENCODE, /* float32 to any codes */
+    TIO_DECODE, /* any type to float32 */
+    TIO_RECAST  /* integers to other integers, or to float32 on their way to a float to_type, exactly */
+} tio_stage;
 
 /* What is the same for every element of a conversion. */
 typedef struct {
@@ -100,19 +111,13 @@ typedef struct {
 typedef struct {
     const char *name;
     bool vectorised; /* with fused products, and roundings that raise the invalid-operation flag */
-    /* float32 to codes. `*guarded` starts false, for a quick loop; the kernel sets it when it finds that this will not
-     * do. If it stays false and the invalid-operation flag is raised, the codes are void: set it and call again. */
-    tio_status (*encode)(const tio_rows *, const tio_recipe *, const tio_table *, bool *guarded);
-    /* A loop that also transposes, for codes of 8 or 16 bits; NULL where there is none. It packs as the quick loop
-     * does. With `fields`, each row holds points of 3 to 5 fields to pack, whose planes lie `plane_pitch` apart, and
-     * the table runs along the rows. Without, each row is a plane with an entry of its own, and the codes are gapless
-     * points of 4, 8 or 16 bytes, or when packing of 3 fields. */
+    tio_converter *(*choose_converter)(tio_stage, const tio_recipe *);
+    /* A loop that also transposes, for codes of 8 or 16 bits; NULL where there is none. It packs quickly. With
+     * `fields`, each row holds points of 3 to 5 fields to pack, whose planes lie `plane_pitch` apart, and the table
+     * runs along the rows. Without, each row is a plane with an entry of its own, and the codes are gapless points of
+     * 4, 8 or 16 bytes, or when packing of 3 fields. */
     tio_converter *(*choose_fused)(const tio_rows *, const tio_recipe *);
-    /* Any type to float32. */
-    void (*decode)(const tio_rows *, const tio_recipe *, const tio_table *);
-    /* Integers to other integers, or to float32 on their way to a float to_type, exactly. */
-    tio_status (*recast)(const tio_rows *, const tio_recipe *);
-    /* A copy that bypasses the cache; NULL where the CPU sees to that by itself. */
+    /* A copy to whole lines that bypasses the cache; NULL where the CPU sees to that by itself. */
     void (*stream)(uint8_t *to, const uint8_t *from, int64_t bytes);
     /* Sets a block's last three members from the others. */
     void (*choose_copier)(tio_block *);

@@ -14,8 +14,6 @@
 
 enum { TIO_SCRATCH_BYTES = 16384 };
 
-typedef enum { TIO_SKIP, TIO_ENCODE, TIO_DECODE, TIO_RECAST } tio_stage;
-
 typedef struct {
     const tio_kernels *kernels;
     tio_layout layout;
@@ -98,6 +96,20 @@ void tio_route_init(tio_route *route, const tio_job *job, const tio_schedule *sc
                     bool has_relay);
 void tio_gather(tio_route *route, const uint8_t *place, uint8_t *relay, uint8_t *rows);
 void tio_scatter(tio_route *route, const uint8_t *rows, uint8_t *relay, uint8_t *place);
+
+/* Starts with no end and nothing held. */
+typedef struct {
+    uint8_t *end; /* of the latest stretch */
+    int64_t held; /* how many of its last bytes are not yet written; they end `line` */
+    uint8_t line[TIO_LINE];
+} tio_streamer;
+
+/* Puts `gap` bytes of padding after each row of an image of the buffer, and returns the rows' pitch. */
+int64_t tio_lay_out_gaps(const tio_job *job, uint8_t *image, int64_t length, int64_t count, int64_t gap);
+
+/* Writes a stretch of the buffer from its image, before which a line of scratch memory is free. */
+void tio_stream(tio_streamer *streamer, const tio_kernels *kernels, uint8_t *to, uint8_t *image, int64_t bytes);
+void tio_stream_end(tio_streamer *streamer);
 
 /* The padding that follows the innermost elements of a whole tensor, or of its last block along a blocked axis. */
 tio_room tio_find_room(const tio_layout *layout, bool last_block);

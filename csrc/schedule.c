@@ -73,15 +73,15 @@ static void choose_rows(tio_schedule *schedule, const tio_job *job) {
 }
 
 static bool may_fuse(const tio_job *job) {
-    bool quick = job->convert == TIO_ENCODE ? job->recipe.division == TIO_BY_SPLIT : job->convert == TIO_DECODE;
+    bool quick = job->convert == TIO_ENCODE_QUICKLY ? job->recipe.division == TIO_BY_SPLIT : job->convert == TIO_DECODE;
     return quick && job->kernels->choose_fused && job->layout.dtype <= TIO_INT16;
 }
 
 /* Where points of a few fields go to planes, rows end with the run of points, and the table follows the fields. */
 static void try_spreading(tio_schedule *schedule, const tio_job *job) {
     const tio_loop *fields = &schedule->nest.loops[0], *points = fields + 1;
-    schedule->spreads = may_fuse(job) && job->convert == TIO_ENCODE && schedule->run_depth >= 2 && fields->count >= 3 &&
-                        fields->count <= TIO_MOST_SPREAD && points->count >= TIO_MAX_BLOCK &&
+    schedule->spreads = may_fuse(job) && job->convert == TIO_ENCODE_QUICKLY && schedule->run_depth >= 2 &&
+                        fields->count >= 3 && fields->count <= TIO_MOST_SPREAD && points->count >= TIO_MAX_BLOCK &&
                         points->stride[TIO_TO] == job->element_bytes[TIO_TO] && !points->stride[TIO_ENTRY];
     if (!schedule->spreads) return;
     schedule->run_depth = 2;
@@ -211,7 +211,7 @@ static void choose_prefetching(tio_schedule *schedule, const tio_job *job) {
     bool staged = schedule->staged[TIO_FROM] || schedule->staged[TIO_TO];
     if (schedule->spreads)
         schedule->ahead[TIO_FROM] = ELEMENTS_AHEAD / 2 * job->element_bytes[TIO_FROM];
-    else if (schedule->rows_are_planes && job->convert == TIO_ENCODE)
+    else if (schedule->rows_are_planes && job->convert == TIO_ENCODE_QUICKLY)
         schedule->ahead[TIO_FROM] = PLANE_ELEMENTS_AHEAD * job->element_bytes[TIO_FROM];
     else if (elements >= (staged ? 1 : 2) * PREFETCHED_ELEMENTS)
         for (int track = TIO_FROM; track <= TIO_TO; track++)

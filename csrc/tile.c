@@ -20,8 +20,9 @@ typedef struct {
     tio_table table;
     int64_t table_start, table_count; /* which entries the table holds */
     int64_t end;                      /* of the buffer's last element, after which a streamed row brings no gap */
-    bool guarded;
-    _Alignas(64) uint8_t scratch[TIO_SCRATCH_BYTES + 3 * 64]; /* each stage rounds its share up to a cache line */
+    tio_stage convert;                /* the job's, until packing quickly has failed */
+    tio_streamer streamer;
+    _Alignas(TIO_LINE) uint8_t scratch[TIO_SCRATCH_BYTES + 4 * TIO_LINE]; /* each stage may take a line more */
 } runner;
 
 static void update_table(runner *run, const tio_nest *tile) {
@@ -38,7 +39,7 @@ static void update_table(runner *run, const tio_nest *tile) {
     tio_load_table(&run->table, run->job, &varying, period_depth);
 }
 
-static int64_t whole_lines(int64_t bytes) { return (bytes + 63) & -64; }
+static int64_t whole_lines(int64_t bytes) { return (bytes + TIO_LINE - 1) & -TIO_LINE; }
 
 static tile_shape *find_shape(runner *run, const tio_nest *tile) {
     int64_t length = tio_nest_volume(tile, tile->depth - 1), count = tile->loops[tile->depth - 1].count;
@@ -56,7 +57,7 @@ static tile_shape *find_shape(runner *run, const tio_nest *tile) {
                                   ? elements * job->element_bytes[TIO_TO] + count * run->schedule->streamed_gap
                                   : 0;
     shape->widened = run->scratch + whole_lines(staged[TIO_FROM] * elements * job->element_bytes[TIO_FROM]);
-    shape->converted = shape->widened + whole_lines(job->widen ? elements * 4 : 0);
+    shape->converted = shape->widened + whole_lines(job->widen ? elements * 4 : 0) + run->schedule->streams * TIO_LINE;
     shape->relay = shape->converted + whole_lines(converted_bytes);
     int64_t spare = run->scratch + sizeof run->scratch - shape->relay;
     for (int track = TIO_FROM; track <= TIO_TO; track++)
@@ -66,33 +67,16 @@ static tile_shape *find_shape(runner *run, const tio_nest *tile) {
     return shape;
 }
 
-TIO_INLINE tio_status run_kernel(runner *run, tio_stage stage, const tio_rows *rows, const tio_recipe *recipe) {
-    const tio_kernels *kernels = run->job->kernels;
-    if (stage == TIO_ENCODE) return kernels->encode(rows, recipe, &run->table, &run->guarded);
-    if (stage == TIO_RECAST) return kernels->recast(rows, recipe);
-    kernels->decode(rows, recipe, &run->table);
-    return TIO_OK;
-}
-
 /* A lone row that is shorter than a vector is repeated until it fills one, as its entries are. */
-TIO_INLINE tio_status run_stage(runner *run, tio_stage stage, const tio_rows *rows, const tio_recipe *recipe,
-                                int from_bytes, int to_bytes) {
-    if (rows->length >= TIO_MAX_LANES) return run_kernel(run, stage, rows, recipe);
+TIO_INLINE tio_status run_stage(tio_converter *convert, const tio_rows *rows, const tio_recipe *recipe,
+                                const tio_table *table, int from_bytes, int to_bytes) {
+    if (rows->length >= TIO_MAX_LANES) return convert(rows, recipe, table);
     uint8_t from[TIO_MAX_LANES * 8], to[TIO_MAX_LANES * 8];
     for (int64_t at = 0; at < TIO_MAX_LANES; at += rows->length)
         memcpy(from + at * from_bytes, rows->from, (size_t)(tio_min(rows->length, TIO_MAX_LANES - at) * from_bytes));
-    TIO_TRY(run_kernel(run, stage, &(tio_rows){.from = from, .to = to, .length = TIO_MAX_LANES, .count = 1}, recipe));
+    TIO_TRY(convert(&(tio_rows){.from = from, .to = to, .length = TIO_MAX_LANES, .count = 1}, recipe, table));
     memcpy(rows->to, to, (size_t)(rows->length * to_bytes));
     return TIO_OK;
-}
-
-/* Makes the rows in scratch an image of their stretch of the buffer. */
-static void lay_out_gaps(const runner *run, tio_rows *rows, uint8_t *image) {
-    int bytes = run->job->element_bytes[TIO_TO];
-    rows->to_pitch = rows->length * bytes + run->schedule->streamed_gap;
-    for (int64_t row = 0; row < rows->count; row++)
-        for (int64_t at = rows->length * bytes; at < rows->to_pitch; at += bytes)
-            tio_store_bits(image + row * rows->to_pitch + at, run->job->layout.pad_bits, bytes);
 }
 
 /* Tiles of one shape and with the same entries, which lie `steps` apart. */
@@ -113,12 +97,15 @@ static tio_status convert_tiles(runner *run, const tio_nest *tile, tile_shape *s
                            .count = count,
                            .fields = schedule->spreads ? tile->loops[0].count : 0,
                            .plane_pitch = tile->loops[0].stride[TIO_TO]};
-    bool may_fuse = (schedule->spreads || schedule->rows_are_planes) && !run->guarded && length >= TIO_MAX_LANES;
+    bool may_fuse =
+        (schedule->spreads || schedule->rows_are_planes) && run->convert != TIO_ENCODE && length >= TIO_MAX_LANES;
     tio_converter *fused = may_fuse ? job->kernels->choose_fused(&converting, recipe) : NULL;
+    tio_converter *convert = fused ? fused : job->kernels->choose_converter(run->convert, recipe);
     bool staged[2] = {schedule->staged[TIO_FROM], schedule->staged[TIO_TO]};
     if (fused) staged[!job->values_track] = false;
     converting.to_pitch = staged[TIO_TO] ? length * to_bytes : pitches[TIO_TO];
-    if (schedule->streams) lay_out_gaps(run, &converting, converted);
+    if (schedule->streams)
+        converting.to_pitch = tio_lay_out_gaps(job, converted, length, count, schedule->streamed_gap);
     tio_rows *first = job->widen ? &widening : &converting;
     first->from_pitch = staged[TIO_FROM] ? length * from_bytes : pitches[TIO_FROM];
     first->from_ahead = staged[TIO_FROM] ? 0 : schedule->ahead[TIO_FROM];
@@ -134,13 +121,14 @@ static tio_status convert_tiles(runner *run, const tio_nest *tile, tile_shape *s
                                    .to_type = recipe->to_type,
                                    .code_min = recipe->code_min,
                                    .code_max = recipe->code_max};
-            TIO_TRY(run_stage(run, job->widen, &widening, &unscaled, from_bytes, 4));
+            TIO_TRY(run_stage(job->kernels->choose_converter(job->widen, &unscaled), &widening, &unscaled, &run->table,
+                              from_bytes, 4));
         }
-        TIO_TRY(fused ? fused(&converting, recipe, &run->table)
-                      : run_stage(run, job->convert, &converting, recipe, job->widen ? 4 : from_bytes, to_bytes));
+        TIO_TRY(run_stage(convert, &converting, recipe, &run->table, job->widen ? 4 : from_bytes, to_bytes));
         if (staged[TIO_TO]) tio_scatter(&shape->routes[TIO_TO], converted, shape->relay, target);
         if (schedule->streams)
-            job->kernels->stream(target, converted, tio_min(count * converting.to_pitch, to + run->end - target));
+            tio_stream(&run->streamer, job->kernels, target, converted,
+                       tio_min(count * converting.to_pitch, to + run->end - target));
     }
     return TIO_OK;
 }
@@ -156,8 +144,8 @@ static tio_status run_alike(runner *run, const tio_nest *tile, tio_loop steps, c
     if (shape->length >= TIO_MAX_LANES || shape->count == 1) {
         update_table(run, tile);
         tio_status status = convert_tiles(run, tile, shape, steps, from, to);
-        if (run->job->convert != TIO_ENCODE || run->guarded || !tio_invalid_raised()) return status;
-        run->guarded = true;
+        if (run->convert != TIO_ENCODE_QUICKLY || (status != TIO_NAN && !tio_invalid_raised())) return status;
+        run->convert = TIO_ENCODE;
         return convert_tiles(run, tile, shape, steps, from, to);
     }
     tio_nest row = *tile;
@@ -213,12 +201,14 @@ tio_status tio_run_schedule(const tio_job *job, const tio_schedule *schedule, co
     run.schedule = schedule;
     run.shapes[0].length = run.shapes[0].count = run.shapes[1].length = run.table_start = run.table_count = 0;
     run.end = schedule->streams ? tio_layout_end(&job->layout) : 0;
-    run.guarded = false;
+    run.convert = job->convert;
+    run.streamer.end = NULL;
+    run.streamer.held = 0;
     int64_t share = schedule->tiles / parts, extra = schedule->tiles % parts;
     uint64_t float_mode = tio_default_float_mode();
     tio_status status = run_tiles(&run, part * share + tio_min(part, extra), share + (part < extra), from, to);
     tio_restore_float_mode(float_mode);
-    if (job->recipe.stream || schedule->streams) tio_end_streaming();
+    if (job->recipe.stream || schedule->streams) tio_stream_end(&run.streamer);
     if (status == TIO_OK) return status;
 
     const char *buffer_type = tio_dtype_name(job->layout.dtype);

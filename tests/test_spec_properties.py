@@ -171,6 +171,15 @@ def test_points_and_planes_change_places(isa, dtype, fields):
         assert_same_bits(spec.unpack(reference.place(layout, codes)), codes)
 
 
+@pytest.mark.parametrize("dtype", ["int8", "int16", "int32"])
+@pytest.mark.parametrize("shape", [(70, 1024), (17, 2048), (1024, 70)])
+def test_rows_that_share_the_caches_sets_change_places(isa, dtype, shape):
+    codes = random_codes(np.random.default_rng(0), shape, np.dtype(dtype))
+    spec = tio.TensorSpec(tio.Layout(shape, dtype, axes="CW", order="WC"))
+    assert_same_bits(spec.pack(codes), codes.T.ravel())
+    assert_same_bits(spec.unpack(codes.T.ravel()), codes)
+
+
 @pytest.mark.parametrize("dtype", SMALL_INTEGERS)
 @pytest.mark.parametrize(
     ("fields", "axes", "orders"),
@@ -238,6 +247,15 @@ def test_an_input_too_large_for_the_cache(shape, dtype, align, axis):
         assert np.array_equal(out, expected[:nbytes])
         assert (arena[:101] == GUARD).all()
         assert (arena[101 + nbytes :] == GUARD).all()
+
+
+def test_codes_that_are_made_again_replace_those_on_their_way_past_the_cache():
+    layout = tio.Layout((7, 3001, 301), "int8", strides=(3002 * 303, 303, 1))
+    spec = tio.TensorSpec(layout, tio.Encoding.affine(0.3))
+    for rows in (4, 108, 3001):  # the value spoils the last codes of a tile, and of a batch of tiles
+        x = np.ones(spec.shape, np.float32)
+        x[0, rows - 1, -1] = 1e30
+        assert_same_bits(spec.pack(x, threads=1), reference.pack(spec, x))
 
 
 @pytest.mark.parametrize("shift", [0, 1, 4])

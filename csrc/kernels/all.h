@@ -13,13 +13,11 @@
 #include "choose.h"
 
 const tio_kernels KERNELS = {.name = ISA_NAME,
-                             .encode = encode,
+                             .choose_converter = choose_converter,
 #if GROUPS
                              .choose_fused = choose_fused,
 #endif
-                             .decode = decode,
-                             .recast = recast,
-                             .stream = STREAMS ? stream_bytes : NULL,
+                             .stream = STREAMS ? stream_lines : NULL,
                              .choose_copier = choose_copier,
                              .locate = locate,
                              .vectorised = LANES > 1};

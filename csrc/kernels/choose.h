@@ -60,9 +60,7 @@ NARROW_LOOPS(decode_by_gain, choose_loop, DECODE, BY_GAIN)
 
 #define CONVERT(method, type, bytes) choose_loop(rows, *recipe, table, (variant){method, type, bytes})
 
-static tio_status encode_quick(const tio_rows *rows, const tio_recipe *recipe, const tio_table *table) {
-    static tio_converter *const loops[] = {encode_any, [PLAIN] = encode_plain, encode_affine, encode_tidl};
-    if (recipe->to_type <= TIO_INT16) return loops[packing_formula(recipe)](rows, recipe, table);
+static tio_status encode_long(const tio_rows *rows, const tio_recipe *recipe, const tio_table *table) {
     return recipe->to_type <= TIO_INT32 ? CONVERT(QUICK, TIO_INT32, 4) : CONVERT(QUICK, TIO_INT64, 8);
 }
 
@@ -78,17 +76,27 @@ static tio_status encode_guarded(const tio_rows *rows, const tio_recipe *recipe,
     }
 }
 
-static bool quick_loop_suits(const tio_recipe *recipe) {
-    return tio_is_integer(recipe->to_type) && !recipe->needs_64_bits && recipe->division != TIO_BY_DIVIDE;
+static tio_status decode_others(const tio_rows *rows, const tio_recipe *recipe, const tio_table *table) {
+    switch (recipe->from_type) {
+    case TIO_UINT32: return CONVERT(DECODE, TIO_UINT32, 4);
+    case TIO_INT32: return CONVERT(DECODE, TIO_INT32, 4);
+    case TIO_UINT64: return CONVERT(DECODE_WIDE, TIO_UINT64, 8);
+    case TIO_INT64: return CONVERT(DECODE_WIDE, TIO_INT64, 8);
+    case TIO_FLOAT16: return CONVERT(DECODE, TIO_FLOAT16, 2);
+    case TIO_FLOAT32: return CONVERT(DECODE, TIO_FLOAT32, 4);
+    default: return CONVERT(DECODE, TIO_FLOAT64, 8);
+    }
 }
 
-static tio_status encode(const tio_rows *rows, const tio_recipe *recipe, const tio_table *table, bool *guarded) {
-    if (!*guarded && quick_loop_suits(recipe)) {
-        tio_status status = encode_quick(rows, recipe, table);
-        if (status != TIO_NAN) return status;
+static tio_converter *choose_converter(tio_stage stage, const tio_recipe *recipe) {
+    static tio_converter *const encoders[] = {encode_any, [PLAIN] = encode_plain, encode_affine, encode_tidl};
+    static tio_converter *const decoders[] = {decode_any, [BY_STEP] = decode_by_step, decode_by_gain};
+    switch (stage) {
+    case TIO_ENCODE_QUICKLY: return recipe->to_type <= TIO_INT16 ? encoders[packing_formula(recipe)] : encode_long;
+    case TIO_ENCODE: return encode_guarded;
+    case TIO_DECODE: return recipe->from_type <= TIO_INT16 ? decoders[unpacking_formula(recipe)] : decode_others;
+    default: return recast;
     }
-    *guarded = true;
-    return encode_guarded(rows, recipe, table);
 }
 
 #if GROUPS
@@ -125,17 +133,3 @@ static tio_converter *choose_fused(const tio_rows *rows, const tio_recipe *recip
     return loops[recipe->to_type == TIO_FLOAT32 ? unpacking_formula(recipe) : packing_formula(recipe)];
 }
 #endif
-
-static void decode(const tio_rows *rows, const tio_recipe *recipe, const tio_table *table) {
-    static tio_converter *const loops[] = {decode_any, [BY_STEP] = decode_by_step, decode_by_gain};
-    switch (recipe->from_type) {
-    case TIO_UINT32: CONVERT(DECODE, TIO_UINT32, 4); break;
-    case TIO_INT32: CONVERT(DECODE, TIO_INT32, 4); break;
-    case TIO_UINT64: CONVERT(DECODE_WIDE, TIO_UINT64, 8); break;
-    case TIO_INT64: CONVERT(DECODE_WIDE, TIO_INT64, 8); break;
-    case TIO_FLOAT16: CONVERT(DECODE, TIO_FLOAT16, 2); break;
-    case TIO_FLOAT32: CONVERT(DECODE, TIO_FLOAT32, 4); break;
-    case TIO_FLOAT64: CONVERT(DECODE, TIO_FLOAT64, 8); break;
-    default: loops[unpacking_formula(recipe)](rows, recipe, table);
-    }
-}

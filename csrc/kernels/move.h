@@ -77,12 +77,8 @@ static void copy_elements(const tio_block *block, const uint8_t *from, uint8_t *
     }
 }
 
-static void stream_bytes(uint8_t *to, const uint8_t *from, int64_t bytes) {
-    int64_t head = tio_min((int64_t)(-(uintptr_t)to % 64), bytes), tail = head + ((bytes - head) & -64);
-    tio_prefetch(to, 3 * bytes); /* a line that a later stretch will write in part */
-    memcpy(to, from, (size_t)head);
-    for (int64_t at = head; at < tail; at += VECTOR_BYTES) vf_stream(to + at, vf_load(from + at));
-    memcpy(to + tail, from + tail, (size_t)(bytes - tail));
+static void stream_lines(uint8_t *to, const uint8_t *from, int64_t bytes) {
+    for (int64_t at = 0; at < bytes; at += VECTOR_BYTES) vf_stream(to + at, vf_load(from + at));
 }
 
 #if GROUPS

@@ -8,7 +8,7 @@ TIO_INLINE bool reads_floats(variant kind) { return kind.method < DECODE || !tio
 /* Worth it even at no distance: a prefetch does not queue behind vector arithmetic, as a load does. */
 TIO_INLINE void prefetch_bytes(const uint8_t *from, int64_t ahead, int bytes) {
     const uint8_t *later = tio_walk(from, ahead);
-    UP_TO(line, (bytes + 63) / 64) tio_prefetch(later, 64 * line);
+    UP_TO(line, (bytes + TIO_LINE - 1) / TIO_LINE) tio_prefetch(later, TIO_LINE * line);
 }
 
 /* The place that a row has reached. */

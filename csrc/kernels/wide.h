@@ -74,7 +74,8 @@ TIO_INLINE void narrow_integers(uint8_t *to, const int64_t *from, int64_t count,
     }
 }
 
-static tio_status recast(const tio_rows *rows, const tio_recipe *recipe) {
+static tio_status recast(const tio_rows *rows, const tio_recipe *recipe, const tio_table *table) {
+    (void)table;
     enum { CHUNK = 256 };
     tio_dtype from_type = recipe->from_type, to_type = recipe->to_type;
     int from_bytes = tio_dtype_bytes(from_type), to_bytes = tio_is_integer(to_type) ? tio_dtype_bytes(to_type) : 4;
