@@ -56,7 +56,7 @@ static void shorten_arithmetic(tio_job *job) {
     bool packing = job->values_track == TIO_FROM, narrow = job->layout.dtype <= TIO_INT16;
     recipe->clamps = packing && (!narrow || recipe->has_code_range || recipe->options.clip_is_error);
     recipe->watches =
-        !job->kernels->vectorised || !tio_invalid_flag_works() || (recipe->has_zero_point && recipe->clamps);
+        job->kernels->lanes == 1 || !tio_invalid_flag_works() || (recipe->has_zero_point && recipe->clamps);
     bool worth_a_residue = encoding->count <= tio_max(count_elements(&job->layout) / SPLIT_ELEMENTS, TIO_MAX_LANES);
     if (!narrow || !worth_a_residue || recipe->watches || recipe->division == TIO_BY_DIVIDE) return;
     bool only_rounded = packing && !recipe->has_bias && !recipe->has_factor;

@@ -11,11 +11,11 @@
 #endif
 
 enum {
-    TIO_LINE = 64,       /* bytes in a line of the cache */
-    TIO_MAX_LANES = 16,  /* floats in the widest vector */
-    TIO_MAX_BLOCK = 64,  /* elements in one step of a conversion's main loop */
-    TIO_CHUNK = 256,     /* points that are located together */
-    TIO_MOST_SPREAD = 5, /* fields of floats that a fused loop takes */
+    TIO_LINE = 64,      /* bytes in a line of the cache */
+    TIO_MAX_LANES = 16, /* floats in the widest vector */
+    TIO_MAX_BLOCK = 64, /* elements in one step of a conversion's main loop */
+    TIO_CHUNK = 256,    /* points that are located together */
+    TIO_FEW_FIELDS = 5, /* from 3 to this many, each number of fields has a fused loop of its own */
     TIO_MAX_PERIOD = 256,
     TIO_TABLE_LENGTH = TIO_MAX_PERIOD + TIO_MAX_BLOCK
 };
@@ -85,6 +85,9 @@ typedef struct {
     uint64_t pad_bits;
 } tio_room;
 
+/* Rows this far apart fall into so few of the cache's sets that many of them evict each other. */
+static inline bool tio_crowded(int64_t pitch) { return pitch % 1024 == 0; }
+
 typedef struct tio_block tio_block;
 typedef void tio_copier(const tio_block *, const uint8_t *from, uint8_t *to);
 
@@ -110,12 +113,12 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    bool vectorised; /* with fused products, and roundings that raise the invalid-operation flag */
+    int lanes; /* with more than one, products are fused and roundings raise the invalid-operation flag */
     tio_converter *(*choose_converter)(tio_stage, const tio_recipe *);
     /* A loop that also transposes, for codes of 8 or 16 bits; NULL where there is none. It packs quickly. With
-     * `fields`, each row holds points of 3 to 5 fields to pack, whose planes lie `plane_pitch` apart, and the table
-     * runs along the rows. Without, each row is a plane with an entry of its own, and the codes are gapless points of
-     * 4, 8 or 16 bytes, or when packing of 3 fields. */
+     * `fields`, each row holds points to pack, of a few fields or of `lanes` or more, whose planes lie `plane_pitch`
+     * apart; the table runs along the rows. Without, each row is a plane with an entry of its own, and the codes are
+     * gapless points of 4, 8 or 16 bytes, or when packing of 3 fields. */
     tio_converter *(*choose_fused)(const tio_rows *, const tio_recipe *);
     /* A copy to whole lines that bypasses the cache; NULL where the CPU sees to that by itself. */
     void (*stream)(uint8_t *to, const uint8_t *from, int64_t bytes);

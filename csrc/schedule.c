@@ -10,10 +10,10 @@ enum {
     BRIEF_TILE = 4096,             /* the least that a large transposition is cut into */
     STREAMED_TILE = 1280,          /* codes that go past the cache at a time */
     UNCACHED_ELEMENTS = 1 << 18,   /* more do not fit a second-level cache */
-    PREFETCHED_ELEMENTS = 3 << 20, /* fewer are likely to be in a cache, where prefetching only costs */
+    PREFETCHED_ELEMENTS = 3 << 20, /* fewer are likely to be in a cache, where looking far ahead only costs */
     ELEMENTS_AHEAD = 2048,
-    PLANE_ELEMENTS_AHEAD = 64, /* where several planes are read side by side */
-    PLANES_PER_TILE = 64       /* how far a transposing tile reaches along the staged side's innermost loop */
+    NEAR_ELEMENTS_AHEAD = 64, /* in a cache, and where several planes are read side by side */
+    PLANES_PER_TILE = 64      /* how far a transposing tile reaches along the staged side's innermost loop */
 };
 
 /* How many of the inner loops are gapless on a track. */
@@ -77,11 +77,19 @@ static bool may_fuse(const tio_job *job) {
     return quick && job->kernels->choose_fused && job->layout.dtype <= TIO_INT16;
 }
 
-/* Where points of a few fields go to planes, rows end with the run of points, and the table follows the fields. */
+/* A fused loop writes a little to all of a point's planes at once. Many planes bear that only from a cache. */
+static bool suits_spreading(const tio_nest *nest, const tio_job *job) {
+    const tio_loop *fields = &nest->loops[0];
+    if (fields->count <= TIO_FEW_FIELDS) return fields->count >= 3;
+    return fields->count >= tio_max(job->kernels->lanes, 8) && fields->count <= TIO_MAX_PERIOD / 2 &&
+           !tio_crowded(fields->stride[TIO_TO]) && tio_nest_volume(nest, nest->depth) < 2 * PREFETCHED_ELEMENTS;
+}
+
+/* Where points go to planes, rows end with the run of points, and the table follows the fields. */
 static void try_spreading(tio_schedule *schedule, const tio_job *job) {
-    const tio_loop *fields = &schedule->nest.loops[0], *points = fields + 1;
+    const tio_loop *points = &schedule->nest.loops[1];
     schedule->spreads = may_fuse(job) && job->convert == TIO_ENCODE_QUICKLY && schedule->run_depth >= 2 &&
-                        fields->count >= 3 && fields->count <= TIO_MOST_SPREAD && points->count >= TIO_MAX_BLOCK &&
+                        suits_spreading(&schedule->nest, job) && points->count >= TIO_MAX_BLOCK &&
                         points->stride[TIO_TO] == job->element_bytes[TIO_TO] && !points->stride[TIO_ENTRY];
     if (!schedule->spreads) return;
     schedule->run_depth = 2;
@@ -210,12 +218,14 @@ static void choose_prefetching(tio_schedule *schedule, const tio_job *job) {
     /* Hardware prefetching keeps up for longer where no staging interrupts the streams. */
     bool staged = schedule->staged[TIO_FROM] || schedule->staged[TIO_TO];
     if (schedule->spreads)
-        schedule->ahead[TIO_FROM] = ELEMENTS_AHEAD / 2 * job->element_bytes[TIO_FROM];
+        schedule->ahead[TIO_FROM] = ELEMENTS_AHEAD * job->element_bytes[TIO_FROM];
     else if (schedule->rows_are_planes && job->convert == TIO_ENCODE_QUICKLY)
-        schedule->ahead[TIO_FROM] = PLANE_ELEMENTS_AHEAD * job->element_bytes[TIO_FROM];
+        schedule->ahead[TIO_FROM] = NEAR_ELEMENTS_AHEAD * job->element_bytes[TIO_FROM];
     else if (elements >= (staged ? 1 : 2) * PREFETCHED_ELEMENTS)
         for (int track = TIO_FROM; track <= TIO_TO; track++)
             schedule->ahead[track] = prefetch_distance(schedule, job, track);
+    else if (!staged)
+        schedule->ahead[TIO_FROM] = NEAR_ELEMENTS_AHEAD * job->element_bytes[TIO_FROM];
 }
 
 /* Moves the loop that counts a tile's rows to just outside them, and says how many it takes. */
@@ -250,6 +260,7 @@ void tio_schedule_nest(tio_schedule *schedule, const tio_job *job, const tio_nes
     int64_t planes = wanted < 0 ? 1 : tio_min(loops[wanted].count, PLANES_PER_TILE);
     int64_t capacity = tile_capacity(schedule, job, wanted, planes);
     int64_t length = grow_row(schedule, capacity, wanted, tio_min(planes, capacity / TIO_MAX_BLOCK));
+    schedule->spreads &= schedule->run_depth == 2; /* unless the points were too long for that */
     stack_rows(schedule, wanted, length, capacity);
     schedule->rows_are_planes = rows_are_planes(schedule, job);
     if (schedule->streams && length == room.elements)

@@ -184,13 +184,13 @@ def test_rows_that_share_the_caches_sets_change_places(isa, dtype, shape):
 @pytest.mark.parametrize(
     ("fields", "axes", "orders"),
     [
-        *((fields, "HWC", ["CHW", "HCW"]) for fields in (3, 4, 5)),
+        *((fields, "HWC", ["CHW", "HCW"]) for fields in (3, 4, 5, 9, 16, 37)),
         *((fields, "CHW", ["HWC"]) for fields in (2, 3, 4, 8, 16)),
     ],
 )
 @settings(max_examples=settings.default.max_examples // 3)
 @given(data=st.data())
-def test_a_few_fields_are_converted_as_they_change_places(dtype, fields, axes, orders, data):
+def test_fields_are_converted_as_they_change_places(dtype, fields, axes, orders, data):
     lengths = {
         "H": data.draw(st.integers(1, 3)),
         "W": data.draw(st.integers(8, 200) | st.integers(1000, 3000)),

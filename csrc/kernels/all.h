@@ -8,6 +8,7 @@
 #include "rows.h"
 #if GROUPS
 #include "fused.h"
+#include "lanes.h"
 #endif
 
 #include "choose.h"
@@ -20,4 +21,4 @@ const tio_kernels KERNELS = {.name = ISA_NAME,
                              .stream = STREAMS ? stream_lines : NULL,
                              .choose_copier = choose_copier,
                              .locate = locate,
-                             .vectorised = LANES > 1};
+                             .lanes = LANES};

@@ -19,9 +19,9 @@ typedef struct {
 #define FLOAT_TERM(name, v) (t->per_lane ? vf_load(COLUMN(name, v)) : t->name)
 #define ZERO_POINT(v) (t->per_lane ? vi_load(COLUMN(zero_point, v)) : t->zero_point)
 
-/* Holds one entry in every lane, or with `cyclic` the first LANES entries, for the vectors that follow. */
+/* Holds one entry in every lane, or with `cyclic` LANES entries from it on, for the vectors that follow. */
 TIO_INLINE void hold_terms(terms *t, int64_t entry, bool cyclic, const tio_recipe *recipe, bool quick) {
-#define HELD(type, name) (cyclic ? type##_load(t->table->name) : type##_splat(t->table->name[entry]))
+#define HELD(type, name) (cyclic ? type##_load(t->table->name + entry) : type##_splat(t->table->name[entry]))
     t->entry = entry;
     if (quick || recipe->has_divisor) t->reciprocal = HELD(vf, reciprocal);
     if (recipe->division == TIO_BY_SPLIT) t->residue = HELD(vf, residue);

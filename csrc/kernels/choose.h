@@ -101,8 +101,10 @@ static tio_converter *choose_converter(tio_stage stage, const tio_recipe *recipe
 
 #if GROUPS
 TIO_INLINE tio_status fuse(const tio_rows *rows, tio_recipe recipe, const tio_table *table, variant kind) {
-    if (kind.method == QUICK && rows->fields) {
-        UP_TO(fields, TIO_MOST_SPREAD + 1)
+    if (kind.method == QUICK && rows->fields > TIO_FEW_FIELDS) {
+        spread_lanes(*rows, recipe, table, kind);
+    } else if (kind.method == QUICK && rows->fields) {
+        UP_TO(fields, TIO_FEW_FIELDS + 1)
             if (fields >= 3 && rows->fields == fields) spread_rows(*rows, recipe, table, kind, fields);
     } else if (kind.method == QUICK && rows->count == 3) {
         merge_three(*rows, recipe, table, kind);

@@ -17,9 +17,6 @@ typedef struct {
     vi pad; /* fills the slots past `fields` when points are written */
 } sheet;
 
-/* Rows this far apart fall into so few of the cache's sets that many of them evict each other. */
-TIO_INLINE bool crowded(int64_t pitch) { return pitch % 1024 == 0; }
-
 TIO_INLINE int points_per_group(network n) { return 16 >> n.bytes / 2; }
 
 /* For 2^k slots. Zipping the first half of m elements with the second moves the one at position p to 2p mod (m - 1).
@@ -145,7 +142,7 @@ TIO_INLINE void transpose(const tio_block *block, const uint8_t *from, uint8_t *
     const int64_t point_steps = tio_ceil_div(block->transposed, step),
                   field_steps = tio_ceil_div(last_field, n.slots) + 1;
     /* Fields go first, so that a point's cache line is used up, unless writing few planes at a time counts for more. */
-    const bool fields_first = !n.gapless && !crowded(s.plane_pitch) && !(n.to_planes && s.planes_ahead);
+    const bool fields_first = !n.gapless && !tio_crowded(s.plane_pitch) && !(n.to_planes && s.planes_ahead);
     for (int64_t k = 0; k < outer.count; k++) {
         for (int64_t j = 0; j < (fields_first ? point_steps : field_steps); j++) {
             for (int64_t i = 0; i < (fields_first ? field_steps : point_steps); i++) {
@@ -220,6 +217,6 @@ static void choose_network(tio_block *block) {
     /* Points are touched 16 bytes at a time, and planes by whole vectors, which suits crowded rows better. */
     int64_t full_step = 16 * GROUPS >> block->element_bytes / 2;
     bool to_planes = block->along.count >= tio_min(block->across.count, full_step) &&
-                     !(crowded(block->along.stride[TIO_FROM]) && block->across.count >= full_step);
+                     !(tio_crowded(block->along.stride[TIO_FROM]) && block->across.count >= full_step);
     if (!try_network(block, to_planes)) try_network(block, !to_planes);
 }

@@ -4,7 +4,7 @@
 #include "support.h"
 
 static const char *const isas[] = {"scalar", "avx2", "avx512", "neon"};
-static void (*const checks[])(source *) = {check_conversion, check_few_fields, check_pillars,
+static void (*const checks[])(source *) = {check_conversion, check_points_and_planes, check_pillars,
                                            check_hostile_descriptions};
 enum { ISAS = sizeof isas / sizeof *isas, CHECKS = sizeof checks / sizeof *checks };
 

@@ -53,7 +53,7 @@ typedef struct {
 void draw_spec(source *from, int rank, const int64_t *shape, drawn_spec *drawn);
 
 void check_conversion(source *from);
-void check_few_fields(source *from);
+void check_points_and_planes(source *from);
 void check_pillars(source *from);
 void check_hostile_descriptions(source *from);
 
