@@ -5,7 +5,7 @@
 enum { STREAM_BYTES = 24 << 20 };
 
 /* An entry that serves fewer elements costs more to split than that saves. */
-enum { SPLIT_ELEMENTS = 128 };
+enum { SPLIT_ELEMENTS = 32 };
 
 static bool any_differs(const float *values, int64_t count, float identity) {
     for (int64_t i = 0; values && i < count; i++)
