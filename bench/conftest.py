@@ -10,6 +10,7 @@ import tensorio as tio
 
 from .cases import CASES, drawn_cases
 
+NO_PEERS = ("tensorio", "tensorio_kept", "floor")
 times = defaultdict(dict)  # microseconds by case and contender; None for a contender that is absent
 groups = defaultdict(set)
 
@@ -66,8 +67,12 @@ def race(benchmark):
 
 def lead(row, leaving_out=()):
     """The fastest peer's time over tensorio's."""
-    peers = [time for name, time in row.items() if time and name not in ("tensorio", "floor", *leaving_out)]
+    peers = [time for name, time in row.items() if time and name not in (*NO_PEERS, *leaving_out)]
     return min(peers) / row["tensorio"] if peers and "tensorio" in row else None
+
+
+def over_floor(row):
+    return row["tensorio"] / row["floor"]
 
 
 def cell(row, name):
@@ -89,13 +94,17 @@ def pytest_terminal_summary(terminalreporter, config):
             write(f"\n| Case | {' | '.join(names)} | Lead |\n|---|{'--:|' * (len(names) + 1)}")
         write(f"| {case} | {' | '.join(cell(times[case], name) for name in names)} | {leads[case]:.1f}x |")
     write("")
-    write("| Group | Lead, geometric mean | Least | Without numba_fixed | Least | The floor's own lead |")
-    write("|---|--:|--:|--:|--:|--:|")
+    write(
+        "| Group | Lead, geometric mean | Least | Without numba_fixed | Least | The floor's own lead | Times the "
+        "floor |"
+    )
+    write("|---|--:|--:|--:|--:|--:|--:|")
     for group, cases in groups.items():
         rows = [times[case] for case in cases if case in leads]
         cells = []
         for ratios in ([lead(row) for row in rows], [lead(row, ["numba_fixed"]) for row in rows]):
             cells += [statistics.geometric_mean(ratios), min(ratios)] if rows and all(ratios) else [None, None]
-        ceilings = [lead(row) * row["tensorio"] / row["floor"] for row in rows if "floor" in row]
-        cells.append(ceilings and statistics.geometric_mean(ceilings))
+        floored = [row for row in rows if "floor" in row]
+        for ratios in ([lead(row) * over_floor(row) for row in floored], [over_floor(row) for row in floored]):
+            cells.append(ratios and statistics.geometric_mean(ratios))
         write(f"| {group} | {' | '.join(f'{ratio:.2f}x' if ratio else '-' for ratio in cells)} |")

@@ -5,7 +5,7 @@ import time
 import numpy as np
 import pytest
 
-CONTENDERS = ["tensorio", "numpy", "numba", "numba_fixed", "onnxruntime", "onednn", "floor"]
+CONTENDERS = ["tensorio", "tensorio_kept", "numpy", "numba", "numba_fixed", "onnxruntime", "onednn", "floor"]
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +23,7 @@ def best_time(call):
 
 
 def check(contender, case, found, expected):
-    if contender == "tensorio":
+    if contender.startswith("tensorio"):
         assert found.tobytes() == expected.tobytes()
     elif contender != "floor":  # a reciprocal or a fused product may move a code by one, or a float by its last bit
         np.testing.assert_allclose(
