@@ -1,8 +1,10 @@
 /* Choosing the stages and the arithmetic of a conversion. */
 #include "plan.h"
 
-/* With more floats than this, output does not stay in any cache until it is read. */
-enum { STREAM_BYTES = 24 << 20 };
+/* With more floats than this, output does not stay in any cache until it is read. Checks lower it. */
+#ifndef TIO_STREAM_BYTES
+#define TIO_STREAM_BYTES (24 << 20)
+#endif
 
 /* An entry that serves fewer elements costs more to split than that saves. */
 enum { SPLIT_ELEMENTS = 32 };
@@ -70,7 +72,7 @@ static bool is_identity(const tio_recipe *recipe) {
 }
 
 static bool should_stream(const tio_job *job) {
-    return job->kernels->stream && count_elements(&job->layout) * (int64_t)sizeof(float) >= STREAM_BYTES;
+    return job->kernels->stream && count_elements(&job->layout) * (int64_t)sizeof(float) >= TIO_STREAM_BYTES;
 }
 
 static tio_status choose_pack_stages(tio_job *job, tio_error *error) {

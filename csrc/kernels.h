@@ -72,7 +72,8 @@ typedef struct {
     uint8_t *to;
     int64_t from_pitch, to_pitch;
     int64_t length, count;
-    int64_t from_ahead;          /* how far past each address floats are prefetched */
+    int64_t from_ahead;          /* how far past each address floats that are read are prefetched */
+    int64_t to_ahead;            /* the same for floats that are written, unless it is 0 */
     int64_t fields, plane_pitch; /* for a fused loop */
 } tio_rows;
 
@@ -98,7 +99,7 @@ struct tio_block {
     tio_loop across; /* has the source's smallest stride, if that is another loop */
     tio_loop outer;
     tio_room room;
-    int64_t ahead[2]; /* as in tio_rows, by track */
+    int64_t ahead[2]; /* how far past each address a side's planes are prefetched; 0 for not at all */
     tio_copier *copy;
     bool slow;          /* the copier moves single elements, or fills few lanes */
     int64_t transposed; /* points that the copier moves in registers */
@@ -115,10 +116,11 @@ typedef struct {
     const char *name;
     int lanes; /* with more than one, products are fused and roundings raise the invalid-operation flag */
     tio_converter *(*choose_converter)(tio_stage, const tio_recipe *);
-    /* A loop that also transposes, for codes of 8 or 16 bits; NULL where there is none. It packs quickly. With
-     * `fields`, each row holds points to pack, of a few fields or of `lanes` or more, whose planes lie `plane_pitch`
-     * apart; the table runs along the rows. Without, each row is a plane with an entry of its own, and the codes are
-     * gapless points of 4, 8 or 16 bytes, or when packing of 3 fields. */
+    /* A loop that transposes as it packs quickly or unpacks, for codes of 8 or 16 bits; NULL if there is none for the
+     * recipe, or if rows are given and too short. With `fields`, each row holds points to pack, of a few fields or of
+     * `lanes` or more, whose planes lie `plane_pitch` apart; the table runs along the rows. Without, each row is a
+     * plane with an entry of its own, and the codes are gapless points of 4, 8 or 16 bytes, or when packing of 3
+     * fields. */
     tio_converter *(*choose_fused)(const tio_rows *, const tio_recipe *);
     /* A copy to whole lines that bypasses the cache; NULL where the CPU sees to that by itself. */
     void (*stream)(uint8_t *to, const uint8_t *from, int64_t bytes);

@@ -59,7 +59,7 @@ typedef struct {
     bool staged[2];       /* whether the source is gathered, and the destination scattered */
     bool spreads;         /* a row is a run of points, and each of their fields is gapless in the destination */
     bool rows_are_planes; /* of gapless points in the buffer, such as a fused loop takes */
-    int64_t ahead[2];     /* how far ahead each side is prefetched */
+    int64_t ahead[2];     /* how far ahead each side is prefetched, by the kernels that do */
     tio_room room;
     bool streams;         /* a tile's codes are one stretch of the buffer, and go there past the cache */
     int64_t streamed_gap; /* bytes of padding that go with them after each row */

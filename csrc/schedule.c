@@ -73,15 +73,23 @@ static void choose_rows(tio_schedule *schedule, const tio_job *job) {
 }
 
 static bool may_fuse(const tio_job *job) {
-    bool quick = job->convert == TIO_ENCODE_QUICKLY ? job->recipe.division == TIO_BY_SPLIT : job->convert == TIO_DECODE;
-    return quick && job->kernels->choose_fused && job->layout.dtype <= TIO_INT16;
+    return (job->convert == TIO_ENCODE_QUICKLY || job->convert == TIO_DECODE) && job->layout.dtype <= TIO_INT16 &&
+           job->kernels->choose_fused && job->kernels->choose_fused(NULL, &job->recipe);
 }
 
-/* A fused loop writes a little to all of a point's planes at once. Many planes bear that only from a cache. */
+/* The share of a loop's work that is not done twice, where its last step overlaps the one before. */
+static double useful_share(int64_t count, int64_t step) {
+    return (double)count / (double)(tio_ceil_div(count, step) * step);
+}
+
+/* With many fields, the fused loop writes a little to all of their planes at once, which pays only within a cache. A
+ * tile must hold a whole step of points. */
 static bool suits_spreading(const tio_nest *nest, const tio_job *job) {
-    const tio_loop *fields = &nest->loops[0];
+    const tio_loop *fields = &nest->loops[0], *points = fields + 1;
     if (fields->count <= TIO_FEW_FIELDS) return fields->count >= 3;
-    return fields->count >= tio_max(job->kernels->lanes, 8) && fields->count <= TIO_MAX_PERIOD / 2 &&
+    int64_t lanes = job->kernels->lanes, step = lanes * 4 / job->element_bytes[TIO_TO];
+    return fields->count >= lanes && fields->count <= TIO_SCRATCH_BYTES / (2 * TIO_MAX_BLOCK) &&
+           useful_share(fields->count, lanes) * useful_share(points->count, step) >= 0.8 &&
            !tio_crowded(fields->stride[TIO_TO]) && tio_nest_volume(nest, nest->depth) < 2 * PREFETCHED_ELEMENTS;
 }
 
@@ -210,21 +218,23 @@ static bool rows_are_planes(const tio_schedule *schedule, const tio_job *job) {
     int codes = !job->values_track;
     int64_t bytes = job->element_bytes[codes], pitch = fields->count * bytes;
     if (fields->stride[codes] != bytes || points->stride[codes] != pitch) return false;
-    return pitch == 4 || pitch == 8 || pitch == 16 || (codes == TIO_TO && fields->count == 3);
+    if (codes == TIO_TO) return pitch == 4 || pitch == 8 || pitch == 16 || fields->count == 3;
+    return pitch == 4 || pitch == 8 || (pitch == 16 && bytes == 1); /* eight of 16 bits take too many shuffles */
 }
 
 static void choose_prefetching(tio_schedule *schedule, const tio_job *job) {
     int64_t elements = tio_nest_volume(&schedule->nest, schedule->nest.depth);
     /* Hardware prefetching keeps up for longer where no staging interrupts the streams. */
     bool staged = schedule->staged[TIO_FROM] || schedule->staged[TIO_TO];
+    bool packs = job->values_track == TIO_FROM;
     if (schedule->spreads)
         schedule->ahead[TIO_FROM] = ELEMENTS_AHEAD * job->element_bytes[TIO_FROM];
-    else if (schedule->rows_are_planes && job->convert == TIO_ENCODE_QUICKLY)
+    else if (packs && schedule->rows_are_planes && !job->widen)
         schedule->ahead[TIO_FROM] = NEAR_ELEMENTS_AHEAD * job->element_bytes[TIO_FROM];
     else if (elements >= (staged ? 1 : 2) * PREFETCHED_ELEMENTS)
         for (int track = TIO_FROM; track <= TIO_TO; track++)
             schedule->ahead[track] = prefetch_distance(schedule, job, track);
-    else if (!staged)
+    else if (packs && !staged)
         schedule->ahead[TIO_FROM] = NEAR_ELEMENTS_AHEAD * job->element_bytes[TIO_FROM];
 }
 

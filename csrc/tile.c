@@ -2,7 +2,7 @@
 #include "plan.h"
 
 enum {
-    BATCH_ELEMENTS = 32768, /* in tiles that share one setup, and are all packed again if one holds NaN or infinity */
+    BATCH_ELEMENTS = 32768, /* in tiles that share one setup, and are all packed again if packing one quickly fails */
     RELAYED_ELEMENTS = 256  /* fewer are moved sooner than a relay is planned */
 };
 
@@ -90,6 +90,11 @@ static tio_status convert_tiles(runner *run, const tio_nest *tile, tile_shape *s
     int64_t length = shape->length, count = shape->count;
 
     uint8_t *gathered = run->scratch, *widened = shape->widened, *converted = shape->converted;
+    tio_recipe unscaled = {.from_type = recipe->from_type,
+                           .to_type = recipe->to_type,
+                           .code_min = recipe->code_min,
+                           .code_max = recipe->code_max};
+    tio_converter *widen = job->widen ? job->kernels->choose_converter(job->widen, &unscaled) : NULL;
     tio_rows widening = {.to = widened, .to_pitch = length * 4, .length = length, .count = count};
     tio_rows converting = {.from = widened,
                            .from_pitch = length * 4,
@@ -97,9 +102,9 @@ static tio_status convert_tiles(runner *run, const tio_nest *tile, tile_shape *s
                            .count = count,
                            .fields = schedule->spreads ? tile->loops[0].count : 0,
                            .plane_pitch = tile->loops[0].stride[TIO_TO]};
-    bool may_fuse =
+    bool fusable =
         (schedule->spreads || schedule->rows_are_planes) && run->convert != TIO_ENCODE && length >= TIO_MAX_LANES;
-    tio_converter *fused = may_fuse ? job->kernels->choose_fused(&converting, recipe) : NULL;
+    tio_converter *fused = fusable ? job->kernels->choose_fused(&converting, recipe) : NULL;
     tio_converter *convert = fused ? fused : job->kernels->choose_converter(run->convert, recipe);
     bool staged[2] = {schedule->staged[TIO_FROM], schedule->staged[TIO_TO]};
     if (fused) staged[!job->values_track] = false;
@@ -109,6 +114,7 @@ static tio_status convert_tiles(runner *run, const tio_nest *tile, tile_shape *s
     tio_rows *first = job->widen ? &widening : &converting;
     first->from_pitch = staged[TIO_FROM] ? length * from_bytes : pitches[TIO_FROM];
     first->from_ahead = staged[TIO_FROM] ? 0 : schedule->ahead[TIO_FROM];
+    converting.to_ahead = staged[TIO_TO] || recipe->stream ? 0 : schedule->ahead[TIO_TO];
 
     for (int64_t i = 0; i < steps.count; i++) {
         const uint8_t *source = from + tile->start[TIO_FROM] + i * steps.stride[TIO_FROM];
@@ -116,14 +122,7 @@ static tio_status convert_tiles(runner *run, const tio_nest *tile, tile_shape *s
         first->from = staged[TIO_FROM] ? gathered : source;
         converting.to = staged[TIO_TO] || schedule->streams ? converted : target;
         if (staged[TIO_FROM]) tio_gather(&shape->routes[TIO_FROM], source, shape->relay, gathered);
-        if (job->widen) {
-            tio_recipe unscaled = {.from_type = recipe->from_type,
-                                   .to_type = recipe->to_type,
-                                   .code_min = recipe->code_min,
-                                   .code_max = recipe->code_max};
-            TIO_TRY(run_stage(job->kernels->choose_converter(job->widen, &unscaled), &widening, &unscaled, &run->table,
-                              from_bytes, 4));
-        }
+        if (widen) TIO_TRY(run_stage(widen, &widening, &unscaled, &run->table, from_bytes, 4));
         TIO_TRY(run_stage(convert, &converting, recipe, &run->table, job->widen ? 4 : from_bytes, to_bytes));
         if (staged[TIO_TO]) tio_scatter(&shape->routes[TIO_TO], converted, shape->relay, target);
         if (schedule->streams)

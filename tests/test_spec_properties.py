@@ -184,7 +184,7 @@ def test_rows_that_share_the_caches_sets_change_places(isa, dtype, shape):
 @pytest.mark.parametrize(
     ("fields", "axes", "orders"),
     [
-        *((fields, "HWC", ["CHW", "HCW"]) for fields in (3, 4, 5, 9, 16, 37)),
+        *((fields, "HWC", ["CHW", "HCW"]) for fields in (3, 4, 5, 15, 16, 47)),
         *((fields, "CHW", ["HWC"]) for fields in (2, 3, 4, 8, 16)),
     ],
 )

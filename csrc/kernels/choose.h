@@ -1,7 +1,8 @@
 /* Which loop runs a recipe.
  *
  * Packing first tries a quick loop, which saturates as it narrows and leaves it to the CPU to flag NaN, infinity or
- * a value too large for 32-bit lanes. Then the rows are packed again by a loop that expects those.
+ * a value too large for 32-bit lanes. If it does, a loop that expects those packs the rows again,
+ * and all that follow.
  *
  * The common formulas for 8 and 16 bits have so little arithmetic that testing the recipe's flags would take a third of
  * their time. They get loops in which the flags are constants. */
@@ -129,9 +130,10 @@ NARROW_LOOPS(fused_by_gain, fuse, DECODE, BY_GAIN)
 static tio_converter *choose_fused(const tio_rows *rows, const tio_recipe *recipe) {
     static tio_converter *const loops[] = {
         [PLAIN] = fused_plain, fused_affine, fused_tidl, fused_by_step, fused_by_gain};
+    tio_converter *loop = loops[recipe->to_type == TIO_FLOAT32 ? unpacking_formula(recipe) : packing_formula(recipe)];
+    if (!rows) return loop;
     bool in_lanes = !rows->fields && rows->count != 3;
     int64_t step = in_lanes ? PLANE_STEP : tio_max(rows->fields, 1) * VECTOR_BYTES / tio_dtype_bytes(recipe->to_type);
-    if (rows->length < step) return NULL;
-    return loops[recipe->to_type == TIO_FLOAT32 ? unpacking_formula(recipe) : packing_formula(recipe)];
+    return rows->length >= step ? loop : NULL;
 }
 #endif

@@ -6,19 +6,24 @@ enum { PLANE_VECTORS = MOST_VECTORS / 2, PLANE_STEP = PLANE_VECTORS * LANES };
 
 TIO_INLINE int parts_of_lane(variant kind) { return 4 / kind.bytes; }
 
-/* Packs `vectors` vectors of each part, with that part's terms. Lane i of a result has the parts' lanes i. */
-TIO_INLINE void fill_lanes(vi *filled, int vectors, const uint8_t *from, int64_t part_pitch, int64_t vector_pitch,
-                           variant kind, const terms *t, const tio_recipe *recipe) {
 #define BY_LANE(byte) (uint8_t)(((byte) % 4 / kind.bytes * 4 + (byte) / 4) * kind.bytes + (byte) % kind.bytes)
+
+/* Packs `vectors` vectors of each part; lane i of a result has the parts' lanes i. From `entry` on, each part takes an
+ * entry of its own, or with `by_lane` each lane does. */
+TIO_INLINE void fill_lanes(vi *filled, int vectors, const uint8_t *from, int64_t part_pitch, int64_t vector_pitch,
+                           int64_t entry, bool by_lane, variant kind, const tio_table *table,
+                           const tio_recipe *recipe) {
     const int parts = parts_of_lane(kind);
     vf x[4 * 4];
     vi codes[4 * 4], zero_points[4];
     UP_TO(part, parts) {
-        zero_points[part] = t[part].zero_point;
+        terms t = {.table = table};
+        hold_terms(&t, by_lane ? entry : entry + part, by_lane, recipe, true);
+        zero_points[part] = t.zero_point;
         EACH(v) {
             x[v * parts + part] = vf_load(from + v * vector_pitch);
-            divide_quickly(&x[v * parts + part], 1, &t[part], recipe);
-            shift_and_scale(&x[v * parts + part], 1, &t[part], recipe);
+            divide_quickly(&x[v * parts + part], 1, &t, recipe);
+            shift_and_scale(&x[v * parts + part], 1, &t, recipe);
         }
         from = tio_walk(from, part_pitch);
     }
@@ -31,14 +36,13 @@ TIO_INLINE void fill_lanes(vi *filled, int vectors, const uint8_t *from, int64_t
 /* Packs LANES fields of as many points as give each of their planes a vector. Meanwhile it prefetches as many bytes as
  * it reads, from `later` on. */
 TIO_INLINE void spread_step(const uint8_t *from, int64_t pitch, uint8_t *to, int64_t plane_pitch, const uint8_t *later,
-                            variant kind, const terms *t, const tio_recipe *recipe) {
+                            int64_t entry, variant kind, const tio_table *table, const tio_recipe *recipe) {
     const int parts = parts_of_lane(kind);
-    const terms alike[] = {*t, *t, *t, *t};
     vi x[4], planes[4][GROUPS];
     UP_TO(group, GROUPS) {
         prefetch_bytes(later, group * 4 * parts * VECTOR_BYTES, 4 * parts * VECTOR_BYTES);
         UP_TO(half, 2) {
-            fill_lanes(x + 2 * half, 2, from, pitch, parts * pitch, kind, alike, recipe);
+            fill_lanes(x + 2 * half, 2, from, pitch, parts * pitch, entry, true, kind, table, recipe);
             from = tio_walk(from, 2 * parts * pitch);
         }
         shuffle(x, (network){true, 4, 4, true, GROUPS});
@@ -55,16 +59,15 @@ TIO_INLINE void spread_step(const uint8_t *from, int64_t pitch, uint8_t *to, int
 TIO_INLINE void spread_lanes(tio_rows rows, tio_recipe recipe, const tio_table *table, variant kind) {
     const int step = LANES * parts_of_lane(kind);
     const int64_t last = rows.length / rows.fields - step, pitch = rows.fields * 4;
-    terms t = {.table = table};
     for (int64_t row = 0; row < rows.count; row++, rows.from += rows.from_pitch, rows.to += rows.to_pitch) {
         for (int64_t next = 0; next < last + step; next += step) {
             const uint8_t *from = rows.from + tio_min(next, last) * pitch;
             uint8_t *to = rows.to + tio_min(next, last) * kind.bytes;
             for (int64_t field = 0; field < rows.fields; field += LANES) {
                 const int64_t first = tio_min(field, rows.fields - LANES);
-                hold_terms(&t, first, true, &recipe, true);
                 spread_step(from + first * 4, pitch, to + first * rows.plane_pitch, rows.plane_pitch,
-                            tio_walk(rows.from, next * pitch + first * step * 4 + rows.from_ahead), kind, &t, &recipe);
+                            tio_walk(rows.from, next * pitch + first * step * 4 + rows.from_ahead), first, kind, table,
+                            &recipe);
             }
         }
     }
@@ -80,14 +83,12 @@ TIO_INLINE void merge_lanes(tio_rows rows, tio_recipe recipe, const tio_table *t
         vi filled[4][PLANE_VECTORS], x[4];
         UP_TO(lane, lanes) {
             const uint8_t *first = from;
-            terms t[4];
             UP_TO(part, parts) {
-                t[part] = (terms){.table = table};
-                hold_terms(&t[part], lane * parts + part, false, &recipe, true);
                 prefetch_bytes(from, rows.from_ahead, PLANE_STEP * 4);
                 from = tio_walk(from, rows.from_pitch);
             }
-            fill_lanes(filled[lane], PLANE_VECTORS, first, rows.from_pitch, VECTOR_BYTES, kind, t, &recipe);
+            fill_lanes(filled[lane], PLANE_VECTORS, first, rows.from_pitch, VECTOR_BYTES, lane * parts, false, kind,
+                       table, &recipe);
         }
         UP_TO(v, PLANE_VECTORS) {
             UP_TO(lane, lanes) x[lane] = filled[lane][v];

@@ -29,6 +29,9 @@ TIO_INLINE void advance(cursor *at, int64_t elements, variant kind, terms *t) {
 TIO_INLINE void convert_step(cursor *at, const tio_rows *rows, int vectors, bool stream, variant kind, terms *t,
                              const tio_recipe *recipe, findings *found) {
     if (reads_floats(kind)) prefetch_bytes(at->from, rows->from_ahead, vectors * LANES * from_bytes(kind));
+    /* A CPU that streams by itself would then fetch lines that it can write whole. */
+    if (STREAMS && kind.method == DECODE && rows->to_ahead)
+        prefetch_bytes(at->to, rows->to_ahead, vectors * VECTOR_BYTES);
     convert_vectors(at->to, at->from, vectors, stream, kind, t, recipe, found);
     advance(at, vectors * LANES, kind, t);
 }

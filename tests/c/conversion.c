@@ -107,7 +107,7 @@ static void check_both_ways(source *from, const tio_spec *spec) {
 void check_points_and_planes(source *from) {
     static drawn_spec drawn;
     tio_spec *spec = &drawn.spec;
-    int64_t shape[] = {PICK(from, 2, 3, 4, 5, 8, 11, 16, 37), 1 + draw(from, PICK(from, 100, 300, MAX_LENGTH))};
+    int64_t shape[] = {PICK(from, 2, 3, 4, 5, 8, 15, 16, 47), 1 + draw(from, PICK(from, 100, 300, MAX_LENGTH))};
     draw_spec(from, 2, shape, &drawn);
     spec->layout = (tio_layout){.dtype = (tio_dtype)draw(from, TIO_UINT32), .rank = 2, .shape = {shape[0], shape[1]}};
     CHECK(tio_layout_dense(&spec->layout, draw(from, 2) ? (int[]){1, 0} : NULL, NULL, NULL) == TIO_OK);
