@@ -8,17 +8,16 @@ TIO_INLINE int parts_of_lane(variant kind) { return 4 / kind.bytes; }
 
 #define BY_LANE(byte) (uint8_t)(((byte) % 4 / kind.bytes * 4 + (byte) / 4) * kind.bytes + (byte) % kind.bytes)
 
-/* Packs `vectors` vectors of each part; lane i of a result has the parts' lanes i. From `entry` on, each part takes an
- * entry of its own, or with `by_lane` each lane does. */
+/* Packs `vectors` vectors of each part; lane i of a result has the parts' lanes i. The parts share the terms that `t`
+ * holds, or with `by_part` take one entry each, from its entry on. */
 TIO_INLINE void fill_lanes(vi *filled, int vectors, const uint8_t *from, int64_t part_pitch, int64_t vector_pitch,
-                           int64_t entry, bool by_lane, variant kind, const tio_table *table,
-                           const tio_recipe *recipe) {
+                           terms t, bool by_part, variant kind, const tio_recipe *recipe) {
     const int parts = parts_of_lane(kind);
+    const int64_t first = t.entry;
     vf x[4 * 4];
     vi codes[4 * 4], zero_points[4];
     UP_TO(part, parts) {
-        terms t = {.table = table};
-        hold_terms(&t, by_lane ? entry : entry + part, by_lane, recipe, true);
+        if (by_part) hold_terms(&t, first + part, false, recipe, true);
         zero_points[part] = t.zero_point;
         EACH(v) {
             x[v * parts + part] = vf_load(from + v * vector_pitch);
@@ -36,13 +35,13 @@ TIO_INLINE void fill_lanes(vi *filled, int vectors, const uint8_t *from, int64_t
 /* Packs LANES fields of as many points as give each of their planes a vector. Meanwhile it prefetches as many bytes as
  * it reads, from `later` on. */
 TIO_INLINE void spread_step(const uint8_t *from, int64_t pitch, uint8_t *to, int64_t plane_pitch, const uint8_t *later,
-                            int64_t entry, variant kind, const tio_table *table, const tio_recipe *recipe) {
+                            terms t, variant kind, const tio_recipe *recipe) {
     const int parts = parts_of_lane(kind);
     vi x[4], planes[4][GROUPS];
     UP_TO(group, GROUPS) {
         prefetch_bytes(later, group * 4 * parts * VECTOR_BYTES, 4 * parts * VECTOR_BYTES);
         UP_TO(half, 2) {
-            fill_lanes(x + 2 * half, 2, from, pitch, parts * pitch, entry, true, kind, table, recipe);
+            fill_lanes(x + 2 * half, 2, from, pitch, parts * pitch, t, false, kind, recipe);
             from = tio_walk(from, 2 * parts * pitch);
         }
         shuffle(x, (network){true, 4, 4, true, GROUPS});
@@ -65,9 +64,10 @@ TIO_INLINE void spread_lanes(tio_rows rows, tio_recipe recipe, const tio_table *
             uint8_t *to = rows.to + tio_min(next, last) * kind.bytes;
             for (int64_t field = 0; field < rows.fields; field += LANES) {
                 const int64_t first = tio_min(field, rows.fields - LANES);
+                terms t = {.table = table};
+                hold_terms(&t, first, true, &recipe, true);
                 spread_step(from + first * 4, pitch, to + first * rows.plane_pitch, rows.plane_pitch,
-                            tio_walk(rows.from, next * pitch + first * step * 4 + rows.from_ahead), first, kind, table,
-                            &recipe);
+                            tio_walk(rows.from, next * pitch + first * step * 4 + rows.from_ahead), t, kind, &recipe);
             }
         }
     }
@@ -87,8 +87,8 @@ TIO_INLINE void merge_lanes(tio_rows rows, tio_recipe recipe, const tio_table *t
                 prefetch_bytes(from, rows.from_ahead, PLANE_STEP * 4);
                 from = tio_walk(from, rows.from_pitch);
             }
-            fill_lanes(filled[lane], PLANE_VECTORS, first, rows.from_pitch, VECTOR_BYTES, lane * parts, false, kind,
-                       table, &recipe);
+            fill_lanes(filled[lane], PLANE_VECTORS, first, rows.from_pitch, VECTOR_BYTES,
+                       (terms){.table = table, .entry = lane * parts}, true, kind, &recipe);
         }
         UP_TO(v, PLANE_VECTORS) {
             UP_TO(lane, lanes) x[lane] = filled[lane][v];
