@@ -156,6 +156,9 @@ CASES = [
     Case("pack", "planes", (3, 384, 384), "CHW", "CHW", "uint8", PADDED, zero_point=124, tidl=True),
     Case("pack", "points", (64, 1800, 4), "HWC", "CHW", "int16", PADDED, zero_point=-900, tidl=True),
     Case("unpack", "planes", (18, 124, 108), "CHW", "CHW", "int16", PADDED, None, tidl=True),
+    Case("pack", "large", (992, 432, 64), "HWC", "CHW", pads=PADDED),
+    Case("pack", "large", (64, 992, 432), "CHW", "CHW", block=16),
+    Case("unpack", "large", (64, 992, 432), "CHW", "HWC"),
 ]
 
 
