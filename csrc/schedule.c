@@ -211,6 +211,7 @@ static int64_t prefetch_distance(const tio_schedule *schedule, const tio_job *jo
     return 0;
 }
 
+/* Whether a tile's rows are all the planes of gapless points that a fused loop takes. */
 static bool rows_are_planes(const tio_schedule *schedule, const tio_job *job) {
     const tio_loop *points = &schedule->nest.loops[0], *fields = points + 1;
     if (!may_fuse(job) || schedule->run_depth != 1 || schedule->period_depth || schedule->tile[1] != fields->count)
@@ -270,7 +271,7 @@ void tio_schedule_nest(tio_schedule *schedule, const tio_job *job, const tio_nes
     int64_t planes = wanted < 0 ? 1 : tio_min(loops[wanted].count, PLANES_PER_TILE);
     int64_t capacity = tile_capacity(schedule, job, wanted, planes);
     int64_t length = grow_row(schedule, capacity, wanted, tio_min(planes, capacity / TIO_MAX_BLOCK));
-    schedule->spreads &= schedule->run_depth == 2; /* unless the points were too long for that */
+    schedule->spreads &= schedule->run_depth == 2; /* a small tile may have cut the points apart */
     stack_rows(schedule, wanted, length, capacity);
     schedule->rows_are_planes = rows_are_planes(schedule, job);
     if (schedule->streams && length == room.elements)

@@ -5,7 +5,7 @@ TIO_INLINE int to_bytes(variant kind) { return kind.method < DECODE ? kind.bytes
 
 TIO_INLINE bool reads_floats(variant kind) { return kind.method < DECODE || !tio_is_integer(kind.type); }
 
-/* Worth it even at no distance: a prefetch does not queue behind vector arithmetic, as a load does. */
+/* Not skipped at a distance of 0: on Zen 5 that too is faster than leaving the lines to the loads. */
 TIO_INLINE void prefetch_bytes(const uint8_t *from, int64_t ahead, int bytes) {
     const uint8_t *later = tio_walk(from, ahead);
     UP_TO(line, (bytes + TIO_LINE - 1) / TIO_LINE) tio_prefetch(later, TIO_LINE * line);
