@@ -1,8 +1,7 @@
 /* Which loop runs a recipe.
  *
  * Packing first tries a quick loop, which saturates as it narrows and leaves it to the CPU to flag NaN, infinity or
- * a value too large for 32-bit lanes. If it does, a loop that expects those packs the rows again,
- * and all that follow.
+ * a value too large for 32-bit lanes. If it does, a loop that expects those packs the rows again, and all that follow.
  *
  * The common formulas for 8 and 16 bits have so little arithmetic that testing the recipe's flags would take a third of
  * their time. They get loops in which the flags are constants. */

@@ -16,6 +16,9 @@ typedef struct {
     int bytes;
 } variant;
 
+/* How many 8- or 16-bit codes a lane holds, and so how many vectors narrow into one. */
+TIO_INLINE int parts_of_lane(variant kind) { return 4 / kind.bytes; }
+
 typedef struct {
     vf squares[2]; /* of what is rounded, where the CPU's flag is not relied on; two, to halve the chain of sums */
     bool nan;      /* where nothing is rounded in vectors */
@@ -43,7 +46,7 @@ TIO_INLINE vi narrow_groups(const vi *codes, const vi *zero_points, bool add, va
 
 /* Stores 8- or 16-bit codes. Too few vectors to fill one are repeated. */
 TIO_INLINE void store_narrow(uint8_t *to, const vi *codes, int vectors, variant kind, const terms *t, bool add) {
-    int merged = 4 / kind.bytes;
+    int merged = parts_of_lane(kind);
     EACH(v) {
         if (v % merged) continue;
         vi x[4], zero_points[4];

@@ -3,7 +3,7 @@
 
 /* Packs rows of points straight into their planes. */
 TIO_INLINE void spread_rows(tio_rows rows, tio_recipe recipe, const tio_table *table, variant kind, int fields) {
-    const int step = VECTOR_BYTES / kind.bytes, vectors = fields * 4 / kind.bytes;
+    const int step = VECTOR_BYTES / kind.bytes, vectors = fields * parts_of_lane(kind);
     const int64_t last = rows.length / fields - step;
     terms t = {.table = table, .per_lane = LANES % fields};
     hold_terms(&t, 0, true, &recipe, true);
@@ -37,7 +37,7 @@ TIO_INLINE void merge_three(tio_rows rows, tio_recipe recipe, const tio_table *t
         UP_TO(field, 3) {
             hold_terms(&t, field, false, &recipe, true);
             prefetch_bytes(from, rows.from_ahead, step * 4);
-            encode_vectors((uint8_t *)&x[field], from, 4 / kind.bytes, kind, &t, &recipe, &(findings){0});
+            encode_vectors((uint8_t *)&x[field], from, parts_of_lane(kind), kind, &t, &recipe, &(findings){0});
             from = tio_walk(from, rows.from_pitch);
         }
         store_as_points(x, rows.to + tio_min(next, last) * 3 * kind.bytes, 0,

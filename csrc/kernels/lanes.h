@@ -4,8 +4,6 @@
 
 enum { PLANE_VECTORS = MOST_VECTORS / 2, PLANE_STEP = PLANE_VECTORS * LANES };
 
-TIO_INLINE int parts_of_lane(variant kind) { return 4 / kind.bytes; }
-
 #define BY_LANE(byte) (uint8_t)(((byte) % 4 / kind.bytes * 4 + (byte) / 4) * kind.bytes + (byte) % kind.bytes)
 
 /* Packs `vectors` vectors of each part; lane i of a result has the parts' lanes i. The parts share the terms that `t`
