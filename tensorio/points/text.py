@@ -77,9 +77,11 @@ def parse_rows(rows: Lines, separator: str | None, width: int, positions: list[i
     positions = list(range(width)) if positions is None else positions
     if not rows:
         return np.empty((0, len(positions)))
-    lines = [
-        line if not separator or line.count(separator) < width else _trimmed(line, separator, width) for _, line in rows
-    ]
+    # Without the newline, loadtxt of NumPy before 1.24.1 writes past its buffer where a row ends in a separator.
+    lines = (
+        (line if not separator or line.count(separator) < width else _trimmed(line, separator, width)) + "\n"
+        for _, line in rows
+    )
     dtype = [(str(position), float if position in positions else "U1") for position in range(width)]
     try:
         table = np.loadtxt(lines, dtype, None, separator, ndmin=1, quotechar='"')

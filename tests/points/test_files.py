@@ -1,5 +1,7 @@
+import os
 import re
 import struct
+import subprocess
 import sys
 
 import laspy
@@ -81,6 +83,24 @@ def test_real_files_have_the_manifest_s_counts_and_extents(real):
 
 def test_a_comma_before_a_blank_separates(read):
     assert read("a.csv", "0, 0, 0\n1.5, 2.5, 3").tolist() == [[0, 0, 0], [1.5, 2.5, 3]]
+
+
+@pytest.mark.parametrize(
+    ("suffix", "header", "row"),
+    [
+        ("csv", "x,y,z,label\n", "1,2,3.{},"),
+        ("xyz", "", "1 2 3.{} "),
+        ("pcd", "COLUMNS x y z\nPOINTS 1\nDATA ascii\n", "1 2 3.{} "),
+    ],
+)
+def test_a_row_that_ends_in_a_separator_spoils_no_memory(tmp_path, suffix, header, row):
+    """NumPy before 1.24.1 overruns a buffer at some lengths of such a row. Python's debug allocator aborts on that."""
+    for zeros in range(70):
+        (tmp_path / f"{zeros}.{suffix}").write_text(f"{header}{row.format('0' * zeros)}\n")
+    code = "import sys, tensorio as tio\nfor path in sys.argv[1:]: print(tio.points.read(path).tolist())"
+    command = [sys.executable, "-c", code, *tmp_path.iterdir()]
+    done = subprocess.run(command, env={**os.environ, "PYTHONMALLOC": "debug"}, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, "[[1.0, 2.0, 3.0]]\n" * 70), done.stderr
 
 
 def test_fields_are_picked_by_name_or_by_position(read, tmp_path):
