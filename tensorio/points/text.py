@@ -77,6 +77,8 @@ def parse_rows(rows: Lines, separator: str | None, width: int, positions: list[i
     positions = list(range(width)) if positions is None else positions
     if not rows:
         return np.empty((0, len(positions)))
+    if separator is None and any('"' in line for _, line in rows):  # loadtxt miscounts runs of blanks beside quotes
+        rows, separator = [(number, " ".join(line.split())) for number, line in rows], " "
     # Without the newline, loadtxt of NumPy before 1.24.1 writes past its buffer where a row ends in a separator.
     lines = (
         (line if not separator or line.count(separator) < width else _trimmed(line, separator, width)) + "\n"
@@ -122,6 +124,7 @@ def _separator(line: str) -> str | None:
 
 
 def _cells(line: str, separator: str | None) -> list[str]:
+    line = line.replace("\0", "\N{SYMBOL FOR NULL}")  # Python 3.10's csv refuses a NUL
     try:
         cells = next(
             csv.reader(

@@ -43,6 +43,7 @@ FILES = {
     "labels.csv": "x,y,z,i,a,b,c,d,e\nm,m,m,-\n1.5,-2.25,0.1,7,a,b,c,d,e\nnan,76.836,3,200,1,2,3,4,5",
     "tabs.tsv": CSV.replace(",", "\t"),
     "bare.xyz": "# a comment\n  1.5  -2.25 0.100000001 7\n\nnan 76.835999 3e0 200",
+    "aligned.txt": 'label x y z i\n"a b"  1.5 -2.25 0.1 7 \n"c"\tnan "76.836"  3 "200" ',
     "counted.pts": "2\n1.5 -2.25 0.1 7\nnan 76.836 3 200",
     "ascii.pcd": PCD + b"ascii\n3 0 0 1.5 -2.25  0.1 7 0 0 0\r\n\r\n4 0 0 nan 76.836 3 200 0 0 0\n",
     "old.pcd": "COLUMNS x y z i\nPOINTS 2\nDATA ascii\n1.5 -2.25 0.1 7\nnan 76.836 3 200",
@@ -101,6 +102,12 @@ def test_a_row_that_ends_in_a_separator_spoils_no_memory(tmp_path, suffix, heade
     command = [sys.executable, "-c", code, *tmp_path.iterdir()]
     done = subprocess.run(command, env={**os.environ, "PYTHONMALLOC": "debug"}, capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (0, "[[1.0, 2.0, 3.0]]\n" * 70), done.stderr
+
+
+@pytest.mark.parametrize("separator", " ,;\t")
+def test_a_first_row_with_a_nul_is_not_dropped_as_a_title(read, separator):
+    with pytest.raises(tio.TensorIOError, match="line 1: expected a number"):
+        read("a.xyz", "1 \0 3 4\n5 6 7 8".replace(" ", separator))
 
 
 def test_fields_are_picked_by_name_or_by_position(read, tmp_path):
