@@ -100,7 +100,10 @@ def read_graph(path: PathLike, layer_info: PathLike | None = None) -> list[Layer
         layer_info = beside if layer_info is None and beside.is_file() else layer_info
         names = {} if layer_info is None else read_layer_info(layer_info)
         text = read_text(file)
-        titles = [html.unescape(title).replace("\xa0", " ").strip() for title in _NODE.findall(text)]
+        try:
+            titles = [html.unescape(title).replace("\xa0", " ").strip() for title in _NODE.findall(text)]
+        except ValueError:  # from int()
+            raise TensorIOError("expected a code such as &#10;, found thousands of digits; copy it again") from None
         layers = [layer for title in titles if (layer := _layer(title, names))]
         if not layers:
             raise TensorIOError("expected the importer's graph picture (<net>.svg), found no layer in it")

@@ -72,8 +72,9 @@ def test_a_current_picture_with_names_from_the_list(tmp_path, core):
         ("<svg></svg>", "no layer"),
         (picture(CURRENT)[:-10], "ends before"),
         (picture(CURRENT.replace("dims", "x")), "'dims'"),
+        (picture(CURRENT).replace("&#160;", f"&#{'9' * 5000};"), "thousands of digits"),
     ],
-    ids=range(3),
+    ids=range(4),
 )
 def test_damaged_pictures(tmp_path, text, message):
     (tmp_path / "net.svg").write_text(text)
