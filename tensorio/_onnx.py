@@ -15,6 +15,10 @@ def onnx() -> Any:
     return require("onnx", "onnx")
 
 
+def runtime() -> Any:
+    return require("onnxruntime", "onnx")
+
+
 @contextmanager
 def failing_as(what: str) -> Iterator[None]:
     """ONNX, its runtime and protobuf raise many kinds of error, with no common base."""

@@ -1,11 +1,14 @@
 """Small ONNX models, and the traces that a quantised device would write for them."""
 
+import importlib.util
+
 import numpy as np
 import onnx
-import onnxruntime
+import pytest
 from onnx import helper, numpy_helper
 
 node = helper.make_node
+needs_runtime = pytest.mark.skipif(not importlib.util.find_spec("onnxruntime"), reason="needs ONNX Runtime")
 
 
 def model_of(nodes, inputs, outputs, weights=None, opset=19):
@@ -27,6 +30,7 @@ def saved(path, *arguments, **keywords):
 
 
 def run(model, **inputs):
+    onnxruntime = pytest.importorskip("onnxruntime")
     options = onnxruntime.SessionOptions()
     options.log_severity_level, options.intra_op_num_threads = 4, 1
     source = model.SerializeToString() if isinstance(model, onnx.ModelProto) else str(model)

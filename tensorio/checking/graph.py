@@ -9,7 +9,7 @@ import numpy as np
 
 from .._arrays import Array
 from .._files import PathLike, reading, require
-from .._onnx import failing_as, onnx, read_model, reads
+from .._onnx import failing_as, onnx, read_model, reads, runtime
 from ..errors import TensorIOError
 from .shapes import Shape as Shape
 from .shapes import Types, infer, type_of
@@ -131,7 +131,7 @@ class Graph:
 
     def runner(self, nodes: Sequence[Any], examples: Mapping[str, Any], outputs: Sequence[str]) -> Runner:
         """A function that runs these nodes alone, on inputs of the same types as `examples`."""
-        library, runtime = onnx(), require("onnxruntime", "onnx")
+        library, ort = onnx(), runtime()
         failure = f"ONNX Runtime cannot compute {', '.join(map(repr, outputs[:3]))}"
         with failing_as(failure):
             part = library.ModelProto(opset_import=self.model.opset_import, functions=self.model.functions)
@@ -144,12 +144,12 @@ class Graph:
             for name in self.weights.keys() & used.difference(examples):
                 dense = isinstance(self.weights[name], library.TensorProto)
                 (part.graph.initializer if dense else part.graph.sparse_initializer).append(self.weights[name])
-            options = runtime.SessionOptions()
-            options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
+            options = ort.SessionOptions()
+            options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
             options.enable_cpu_mem_arena = False  # a result would keep its session's whole arena alive
             options.log_severity_level = 4
             options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-            session = runtime.InferenceSession(part.SerializeToString(), options, ["CPUExecutionProvider"])
+            session = ort.InferenceSession(part.SerializeToString(), options, ["CPUExecutionProvider"])
         names = list(examples)
 
         def run(values: Mapping[str, Any]) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._arrays import Array
-from .._onnx import graphs_in, onnx, reads
+from .._onnx import graphs_in, onnx, reads, runtime
 from ..errors import TensorIOError
 
 if TYPE_CHECKING:
@@ -112,6 +112,7 @@ def _computed_shapes(graph: "Graph", types: Types, known: dict[str, Array]) -> d
         elif math.prod(filter(None, lengths)) <= _SMALL:
             nodes = graph.ancestors([name], given)
             inputs = {read: given[read] for node in nodes for read in reads(node) if read in given}
+            runtime()  # its absence is an error, not an open shape
             with suppress(TensorIOError):  # what depends on it stays open, and is listed as unchecked
                 found[name] = np.asarray(graph.runner(nodes, inputs, [name])(inputs)[name])
     return found

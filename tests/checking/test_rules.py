@@ -1,4 +1,5 @@
 import json
+import sys
 
 import numpy as np
 import onnx
@@ -6,7 +7,7 @@ import pytest
 from onnx import helper, numpy_helper
 
 import tensorio as tio
-from tests.networks import model_of, node, normal, save_network, saved
+from tests.networks import model_of, needs_runtime, node, normal, save_network, saved
 
 
 def checked(tmp_path, target, operator, shape, weights=None, **attributes):
@@ -55,6 +56,7 @@ def test_both_shapes_are_given(tmp_path):
     assert checked(*arguments, strides=[2], output_padding=[0]).ok
 
 
+@needs_runtime
 def test_constants_and_bodies_are_looked_into(tmp_path):
     scatter = node("ScatterND", ["x", "i", "x"], ["z"])
     body = helper.make_graph([scatter], "body", [], [helper.make_tensor_value_info("z", 1, None)])
@@ -71,6 +73,7 @@ def test_constants_and_bodies_are_looked_into(tmp_path):
     assert [finding.rule for finding in tio.check(model, "tidl").findings] == ["pool_of_constant"]
 
 
+@needs_runtime
 def test_command(cli, tmp_path):
     save_network("net.onnx")
     (finding,) = json.loads(cli("check net.onnx --target tidl --json", status=1))["findings"]
@@ -102,8 +105,7 @@ def test_stale_stored_shapes_are_not_believed(tmp_path):
     assert "64x64" in tio.check(tmp_path / "m.onnx", "tidl").findings[0].message
 
 
-@pytest.mark.parametrize("opset", [11, 13, 17])
-def test_computed_shapes_are_followed(tmp_path, opset):
+def with_computed_shapes(path, batch=1, opset=17):
     nodes = [
         node("Shape", ["x"], ["s"]),
         node("Gather", ["s", "i"], ["b"]),
@@ -114,13 +116,25 @@ def test_computed_shapes_are_followed(tmp_path, opset):
         node("Expand", ["z", "u"], ["e"]),
     ]
     weights = {"i": np.int64([0]), "c": np.int64([2, 40, 40])}
-    model = saved(tmp_path / "m.onnx", nodes, {"x": [1, 3200]}, ["e"], weights, opset)
+    return saved(path, nodes, {"x": [batch, 3200]}, ["e"], weights, opset)
+
+
+@needs_runtime
+@pytest.mark.parametrize("opset", [11, 13, 17])
+def test_computed_shapes_are_followed(tmp_path, opset):
+    model = with_computed_shapes(tmp_path / "m.onnx", opset=opset)
     assert "1600" in tio.check(model, "tidl").findings[0].message
     assert "computes (1, 2, 1, 1)" in tio.fix(model, "snpe", tmp_path / "out.onnx").fixed[0].message
-    saved(model, nodes, {"x": ["n", 3200]}, ["e"], weights, opset)
-    assert tio.check(model, "snpe").unchecked == ("e",)
+    assert tio.check(with_computed_shapes(model, "n", opset), "snpe").unchecked == ("e",)
 
 
+def test_a_missing_runtime_is_an_error_and_hides_no_finding(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    with pytest.raises(tio.TensorIOError, match="pip install onnxruntime"):
+        tio.check(with_computed_shapes(tmp_path / "m.onnx", opset=11), "tidl")
+
+
+@needs_runtime
 def test_local_functions_are_looked_into(tmp_path):
     model = model_of([node("Pool", ["x"], ["y"], domain="local")], {"x": [1, 2, 40, 40]}, ["y"])
     body = [node("GlobalAveragePool", ["a"], ["b"])]
