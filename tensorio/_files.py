@@ -155,5 +155,5 @@ def require(module: str, extra: str, package: str | None = None) -> ModuleType:
         package = package or module.partition(".")[0]
         raise TensorIOError(
             f'this needs the {package} package: run `pip install {package}`, or `pip install ".[{extra}]"` '
-            "in tensorio's source folder"
+            "in tensorio's source folder. If it has no build for this Python yet, use the one before"
         ) from None

@@ -8,7 +8,6 @@ import tensorio as tio
 from tests.model_files import write_convolution, write_onnx, write_quantised_convolution
 
 onnx = pytest.importorskip("onnx")
-ort = pytest.importorskip("onnxruntime")
 
 X = np.random.default_rng(2).uniform(-2, 4, (1, 3, 8, 8)).astype("f")
 PAIR = [("QuantizeLinear", "x s z", "q", {}), ("DequantizeLinear", "q s z", "y", {})]
@@ -21,6 +20,7 @@ def in_empty_folder(tmp_path, monkeypatch):
 
 
 def run(path, x):
+    ort = pytest.importorskip("onnxruntime")
     options = ort.SessionOptions()
     options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
     session = ort.InferenceSession(str(path), options)

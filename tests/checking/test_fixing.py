@@ -10,7 +10,9 @@ from hypothesis import strategies as st
 
 import tensorio as tio
 from tensorio.checking import fixing
-from tests.networks import model_of, node, normal, run, save_network, saved
+from tests.networks import model_of, needs_runtime, node, normal, run, save_network, saved
+
+pytestmark = needs_runtime
 
 
 def fixed(target, operator, shape, weights, opset=19, open_batch=False, **attributes):

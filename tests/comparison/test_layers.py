@@ -8,7 +8,21 @@ import onnx
 import pytest
 
 import tensorio as tio
-from tests.networks import LAYERS, WEIGHTS, X, node, normal, quantised, save_network, saved, simulate, write_traces
+from tests.networks import (
+    LAYERS,
+    WEIGHTS,
+    X,
+    needs_runtime,
+    node,
+    normal,
+    quantised,
+    save_network,
+    saved,
+    simulate,
+    write_traces,
+)
+
+pytestmark = needs_runtime
 
 
 @pytest.fixture

@@ -1,11 +1,13 @@
 """A network with a large average, and a decoder with two of SNPE's traps."""
 
 import numpy as np
+import pytest
 
 from tests.networks import node, normal, save_network, saved
 
 
 def make():
+    pytest.importorskip("onnxruntime")
     save_network("net.onnx")
     nodes = [
         node("ConvTranspose", ["x", "w"], ["long"], "up", strides=[2], pads=[1, 1], output_padding=[1]),
