@@ -86,13 +86,14 @@ def pytest_terminal_summary(terminalreporter, config):
     leads = {case: lead(row) for case, row in times.items() if lead(row)}
     write(f"\nMicroseconds, the best round of each; {tio.isa()} kernels, {config.option.threads} thread(s).")
     names = []
-    for case in sorted(leads, key=leads.get) if config.option.draw else leads:
+    for case in sorted(leads, key=leads.get) if config.option.draw else times:
         if not times[case].keys() <= set(names):
             names = list(
                 dict.fromkeys(name for row in times.values() if row.keys() >= times[case].keys() for name in row)
             )
             write(f"\n| Case | {' | '.join(names)} | Lead |\n|---|{'--:|' * (len(names) + 1)}")
-        write(f"| {case} | {' | '.join(cell(times[case], name) for name in names)} | {leads[case]:.1f}x |")
+        ratio = f"{leads[case]:.1f}x" if case in leads else "-"
+        write(f"| {case} | {' | '.join(cell(times[case], name) for name in names)} | {ratio} |")
     write("")
     write(
         "| Group | Lead, geometric mean | Least | Without numba_fixed | Least | The floor's own lead | Times the "
