@@ -118,7 +118,7 @@ def arranged(array: Array, layout: Layout, axes: str | None, what: str = "the in
             f"{_shape_remedy(array.shape, layout)}"
         )
     if axes is not None:
-        array = array.reshape(expected).transpose(np.argsort(_positions(layout, axes)))
+        array = array.reshape(expected).transpose(np.argsort(_positions(layout, axes)).tolist())
     return array.reshape(layout.shape)
 
 

@@ -64,8 +64,9 @@ def value_range(spec: TensorSpec) -> tuple[list[float], list[float], list[float]
         return None
     count = 1 if encoding.axis is None else spec.shape[spec.layout.axis_index(encoding.axis)]
     ends = TensorSpec(Layout((2, count), spec.dtype), encoding.replace(axis=1))
-    values = np.sort(ends.unpack(np.repeat(np.array(code_limits(spec), spec.dtype), count)), axis=0)
-    return *values.tolist(), np.broadcast_to(np.abs(np.divide(encoding.step, encoding.gain)), count).tolist()
+    lowest, highest = np.sort(ends.unpack(np.repeat(np.array(code_limits(spec), spec.dtype), count)), axis=0)
+    steps = np.broadcast_to(np.abs(np.divide(encoding.step, encoding.gain)), count)
+    return lowest.tolist(), highest.tolist(), steps.tolist()
 
 
 def formula(spec: TensorSpec) -> str:

@@ -48,7 +48,7 @@ def _orders(shape: tuple[int, ...], device: Array) -> Iterator[tuple[Array, str]
         stored = tuple(shape[axis] for axis in order)
         if device.shape in (shape, stored):
             sentence = f"the device holds the axes {shape} in the order {order}, as {stored}{names.get(order, '')}"
-            yield device.reshape(stored).transpose(np.argsort(order)), sentence
+            yield device.reshape(stored).transpose(np.argsort(order).tolist()), sentence
     for order in orders if device.shape == shape else []:
         view = device.transpose(order)
         yield view, f"data of shape {shape} was taken for {view.shape}, order {order}, and transposed without need"
@@ -117,7 +117,7 @@ def _planes(height: int, width: int, line: int, start: int, pitches: Array, at: 
 def _drifting(height: int, width: int, line: int, drifts: Array, at: Array) -> Array:
     row, column = np.divmod(_planes(height, width, line, 0, drifts, at), line)
     inside = (row >= 0) & (row < height) & (column < width)
-    return np.where(inside, at - at % (height * width) + row * width + column, -1)
+    return np.asarray(np.where(inside, at - at % (height * width) + row * width + column, -1))
 
 
 def _misfit(dense: Array, spread: Array, placing: Placing, pitches: Array, size: int) -> Array:
@@ -131,7 +131,7 @@ def _misfit(dense: Array, spread: Array, placing: Placing, pitches: Array, size:
     errors = (moved * (spread.take(places, mode="clip") - values) ** 2).sum(axis=1)
     signals = (moved * values**2).sum(axis=1)
     enough = (moved.sum(axis=1) >= max(1, len(at) // 32)) & (signals > 0)
-    return np.where(enough, errors / signals, np.inf)
+    return np.asarray(np.where(enough, errors / signals, np.inf))
 
 
 def _best(dense: Array, spread: Array, placing: Placing, pitches: Array) -> int | None:
